@@ -1,0 +1,56 @@
+"""A task: plain data, one JSON line."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationInfo,
+)
+
+
+def _from_task_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return (folder / path).resolve()
+
+
+def _to_task_file(path: Path, info: SerializationInfo) -> str:
+    folder = (info.context or {}).get("folder")
+    return Path(os.path.relpath(path, folder) if folder else path).as_posix()
+
+
+TaskPath = Annotated[Path, AfterValidator(_from_task_file), PlainSerializer(_to_task_file)]
+"""Absolute in memory, relative to the task file on disk."""
+
+
+class Task(BaseModel):
+    """What every kind of task has. Each kind subclasses it."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, validate_by_name=True)
+
+    id: str = Field(min_length=1)
+    kind: str
+    statement: str
+    family: str | None = None
+    difficulty: str | None = None
+
+    @property
+    def cluster(self) -> str:
+        """Shared by tasks made from one working original, whose results are not independent."""
+        return self.id
+
+    @property
+    def origin(self) -> str:
+        """Shared by tasks that must stay on one side of a train/test split."""
+        return self.cluster
+
+    @property
+    def silent(self) -> bool | None:
+        """Whether the broken version runs and is merely wrong; None where that has no meaning."""
+        return None

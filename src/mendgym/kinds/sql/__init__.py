@@ -1,0 +1,1 @@
+"""Broken SQL queries, run on real SQLite."""

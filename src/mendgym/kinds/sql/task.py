@@ -1,0 +1,25 @@
+"""The `sql` task: a broken query, its reference, and the database that both run on."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from mendgym.core.task import Task, TaskPath
+
+
+class SqlTask(Task):
+    kind: Literal["sql"] = "sql"
+    broken: str
+    reference: str = Field(min_length=1)
+    database: TaskPath | None = None
+    """A SQLite file, or a `.sql` script that many tasks share."""
+    script: str | None = Field(default=None, alias="schema")
+    """A script that creates and fills the tables."""
+
+    @model_validator(mode="after")
+    def _has_one_database(self) -> Self:
+        if (self.database is None) == (self.script is None):
+            raise ValueError("give exactly one of 'database' and 'schema'")
+        if self.database is not None and not self.database.is_file():
+            raise ValueError(f"database not found: {self.database}")
+        return self
