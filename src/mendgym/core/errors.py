@@ -1,4 +1,11 @@
-"""The two kinds of failure that are not bugs in mendgym."""
+"""The two kinds of failure that are not bugs in mendgym, and wording for their messages."""
+
+import difflib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(Exception):
@@ -6,4 +13,25 @@ class InputError(Exception):
 
 
 class InfrastructureError(Exception):
-    """The machinery around an episode failed. That says nothing of the policy, so earns no reward."""
+    """The machinery around an episode failed, which says nothing about the policy."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: its nearest match, or else all the choices."""
+    choices = list(known)
+    if close := difflib.get_close_matches(name, choices, n=1):
+        return f"did you mean {close[0]!r}?"
+    return f"choose from {', '.join(choices)}"
+
+
+def describe_invalid(error: "ValidationError") -> str:
+    """Pydantic's findings on one line."""
+    findings = []
+    for finding in error.errors():
+        field = ".".join(map(str, finding["loc"]))
+        message = finding["msg"].removeprefix("Value error, ")
+        if finding["type"] == "missing":
+            findings.append(f"{field!r} is missing")
+        else:
+            findings.append(f"{field}: {message}" if field else message)
+    return "; ".join(findings)

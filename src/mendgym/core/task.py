@@ -39,6 +39,13 @@ class Task(BaseModel):
     statement: str
     family: str | None = None
     difficulty: str | None = None
+    place: str | None = Field(default=None, exclude=True, repr=False)
+    """The `file:line` that it was read from."""
+
+    @property
+    def label(self) -> str:
+        """How messages refer to this task."""
+        return f"{self.place}: task {self.id!r}" if self.place else f"task {self.id!r}"
 
     @property
     def cluster(self) -> str:

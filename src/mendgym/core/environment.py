@@ -1,0 +1,40 @@
+"""An environment: one episode of one task. Text in, text and named rewards out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mendgym.core.grade import Grade
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What the policy is told next, and the frame for its reply."""
+
+    text: str
+    system: str | None = None
+    """Standing instructions. Only an episode's first observation has them."""
+    opening: str = ""
+    """The reply's first characters, written for the policy. They are context, never trained."""
+    stop: tuple[str, ...] = ()
+    """Strings that end the reply when they follow the opening."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The end of an episode."""
+
+    grade: Grade
+    rewards: Mapping[str, float]
+    out_of_turns: bool = False
+
+
+class Environment(ABC):
+    """Single-use. Either method may raise InfrastructureError, which voids the episode."""
+
+    @abstractmethod
+    async def start(self) -> Observation: ...
+
+    @abstractmethod
+    async def step(self, reply: str) -> Observation | Outcome:
+        """Takes the policy's whole reply, opening included."""

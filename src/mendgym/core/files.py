@@ -1,0 +1,93 @@
+"""Reading and writing files so that a failure names its cause and loses nothing."""
+
+import codecs
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mendgym.core.errors import InputError
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def read_text(path: Path) -> str:
+    """UTF-8 text, or UTF-16 where a byte-order mark says so."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: not valid {error.encoding.upper()} text") from error
+
+
+def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object of a JSON Lines file, after its place as `file:line`."""
+    # Not splitlines(): it also splits at characters that JSON allows inside strings.
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if not line.strip():
+            continue
+        place = f"{path}:{number}"
+        try:
+            record = json.loads(line)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{place}: not valid JSON: {error.msg}, column {error.colno}") from error
+        except (RecursionError, ValueError) as error:
+            raise InputError(f"{place}: JSON too deep or too large to read") from error
+        if not isinstance(record, dict):
+            raise InputError(f"{place}: expected one JSON object on each line")
+        yield place, record
+
+
+def write_records(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    write_text(path, "".join(json.dumps(record) + "\n" for record in records))
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomically(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yields a path at which to build a file or folder, which then appears at `path`, whole."""
+    draft = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove(draft)
+    try:
+        yield draft
+        for written in (*draft.rglob("*"), draft):
+            _flush(written)
+        if draft.is_dir():
+            remove(path)
+        draft.replace(path)
+        _flush(path.parent)
+    finally:
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Deletes a file or folder, if there is one, without ever leaving half of it under its name."""
+    if not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    if path.suffix != PARTIAL_SUFFIX:
+        doomed = path.with_name(f".{path.name}.old{PARTIAL_SUFFIX}")
+        remove(doomed)
+        path = path.rename(doomed)
+    shutil.rmtree(path)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,71 @@
+"""A policy: whatever answers a batch of conversations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, Protocol, Self
+
+from mendgym.core.environment import Observation
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """The messages so far, and the frame for the reply that is due."""
+
+    messages: tuple[Message, ...]
+    opening: str = ""
+    stop: tuple[str, ...] = ()
+
+    @classmethod
+    def starting_with(cls, observation: Observation) -> Self:
+        system = (Message("system", observation.system),) if observation.system else ()
+        messages = (*system, Message("user", observation.text))
+        return cls(messages, observation.opening, observation.stop)
+
+    def continued(self, reply: str, observation: Observation) -> Self:
+        messages = (*self.messages, Message("assistant", reply), Message("user", observation.text))
+        return type(self)(messages, observation.opening, observation.stop)
+
+
+@dataclass(frozen=True)
+class Request:
+    conversation: Conversation
+    seed: int
+
+
+@dataclass(frozen=True)
+class Sampling:
+    max_tokens: int
+    temperature: float = 1.0
+    """Zero is greedy."""
+
+
+class Finish(StrEnum):
+    STOP = "stop"  # an end token or a stop string
+    LENGTH = "length"  # the reply reached its token limit
+    NO_ROOM = "no_room"  # the conversation has outgrown the model's context; nothing was sampled
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One reply. A trainable policy fills in the tokens, which are never rebuilt from the text."""
+
+    text: str
+    finish: Finish
+    context_ids: tuple[int, ...] = ()
+    sampled_ids: tuple[int, ...] = ()
+    logprobs: tuple[float, ...] = ()
+    """The sampler's own, one for each sampled id."""
+    policy_version: int = 0
+    role: str = "repairer"
+
+
+class Policy(Protocol):
+    async def reply(self, requests: Sequence[Request], sampling: Sampling) -> list[Turn]:
+        """One turn for each request, in order."""

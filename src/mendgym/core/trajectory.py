@@ -1,0 +1,63 @@
+"""A trajectory: what happened in one episode."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from mendgym.core.policy import Message, Turn
+from mendgym.core.task import Task
+
+
+class Ending(StrEnum):
+    """Why an episode ended. The first four are the grader's verdicts."""
+
+    SOLVED = "solved"
+    WRONG = "wrong"
+    FAILS = "fails"
+    UNPARSABLE = "unparsable"
+    TRUNCATED = "truncated"
+    OUT_OF_TURNS = "out_of_turns"
+    OUT_OF_CONTEXT = "out_of_context"
+    INFRASTRUCTURE = "infrastructure"
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    task: Task
+    turns: tuple[Turn, ...]
+    ending: Ending
+    rewards: Mapping[str, float] = field(default_factory=dict)
+    feedback: str = ""
+    transcript: tuple[Message, ...] = ()
+
+    @property
+    def solved(self) -> bool:
+        return self.ending is Ending.SOLVED
+
+    @property
+    def void(self) -> bool:
+        """An infrastructure failure: left out of every rate, baseline and update."""
+        return self.ending is Ending.INFRASTRUCTURE
+
+    @property
+    def reward(self) -> float | None:
+        return None if self.void else float(sum(self.rewards.values()))
+
+    @property
+    def tokens(self) -> int:
+        return sum(len(turn.sampled_ids) for turn in self.turns)
+
+    def record(self) -> dict[str, Any]:
+        """Its line in a run folder's `episodes/`."""
+        return {
+            "id": self.task.id,
+            "family": self.task.family,
+            "solved": self.solved,
+            "ending": self.ending,
+            "reward": self.reward,
+            "rewards": dict(self.rewards),
+            "feedback": self.feedback,
+            "tokens": self.tokens,
+            "messages": [asdict(message) for message in self.transcript],
+        }

@@ -1,0 +1,1 @@
+"""Things that reply to conversations."""

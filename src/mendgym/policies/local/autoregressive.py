@@ -1,0 +1,98 @@
+"""A causal language model as a trainable policy."""
+
+import random
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import torch
+from peft import PeftModel
+from torch import nn
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from mendgym.core.policy import Conversation, Finish, Request, Sampling, Turn
+from mendgym.policies.local.chat import ChatCodec
+from mendgym.policies.local.engine import Engine, Scores
+from mendgym.policies.local.pending import PendingReply
+from mendgym.policies.local.plain_engine import PlainEngine
+from mendgym.policies.local.tree_engine import TreeEngine
+
+
+class AutoregressivePolicy:
+    def __init__(
+        self, model: PreTrainedModel | PeftModel, tokenizer: PreTrainedTokenizerBase, *, tree: bool
+    ) -> None:
+        model.eval()  # In training too: dropout would make scores disagree with the sampler.
+        self._model = model
+        self._tokenizer = tokenizer
+        self._network = model.get_base_model() if isinstance(model, PeftModel) else model
+        self._codec = ChatCodec(tokenizer, _end_ids(self._network, tokenizer))
+        self._engine: Engine = (TreeEngine if tree else PlainEngine)(self._network)
+        self._version = 0
+        text_config = self._network.config.get_text_config()
+        self.context_limit: int | None = getattr(text_config, "max_position_embeddings", None)
+
+    async def reply(self, requests: Sequence[Request], sampling: Sampling) -> list[Turn]:
+        conversations = dict.fromkeys(request.conversation for request in requests)
+        contexts = {each: self._codec.context(each) for each in conversations}
+        pending = [
+            PendingReply(
+                contexts[request.conversation],
+                random.Random(request.seed),
+                sampling.max_tokens,
+                partial(self._codec.is_complete, request.conversation),
+            )
+            for request in requests
+        ]
+        fitting = [each for each in pending if self.fits(len(each.context) + each.max_tokens)]
+        self._engine.sample(fitting, sampling.temperature)
+        return [
+            Turn(
+                self._codec.reply_text(request.conversation, reply.tokens),
+                reply.finish or Finish.NO_ROOM,
+                reply.context,
+                tuple(reply.tokens),
+                tuple(reply.logprobs),
+                self._version,
+            )
+            for request, reply in zip(requests, pending, strict=True)
+        ]
+
+    def fits(self, tokens: int) -> bool:
+        return self.context_limit is None or tokens <= self.context_limit
+
+    def imitate(self, conversation: Conversation, reply: str) -> Turn:
+        """The turn in which this policy would have given that reply."""
+        context = self._codec.context(conversation)
+        return Turn(reply, Finish.STOP, context, self._codec.reply_ids(conversation, reply))
+
+    def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
+        """The sampled tokens' log-probabilities, with gradients, in micro-batches."""
+        batches = self._engine.score(turns, temperature, budget)
+        device, dtype = self._network.device, self._network.dtype
+        while True:
+            # The adapter is float32 whatever the base is. Backward passes run outside autocast.
+            with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+                scores = next(batches, None)
+            if scores is None:
+                return
+            yield scores
+
+    def trainable_weights(self) -> dict[str, nn.Parameter]:
+        weights = self._model.named_parameters()
+        return {name: weight for name, weight in weights if weight.requires_grad}
+
+    def weights_changed(self, version: int) -> None:
+        self._version = version
+        self._engine.weights_changed()
+
+    def save(self, folder: Path) -> None:
+        self._model.save_pretrained(str(folder), save_embedding_layers=False)
+        self._tokenizer.save_pretrained(folder)
+
+
+def _end_ids(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> set[int]:
+    """All that is taken from the checkpoint's generation settings."""
+    declared = model.generation_config.eos_token_id
+    candidates = [*(declared if isinstance(declared, list) else [declared]), tokenizer.eos_token_id]
+    return {token for token in candidates if isinstance(token, int)}

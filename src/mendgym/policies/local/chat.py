@@ -1,0 +1,72 @@
+"""Between conversations and token ids."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import cast
+
+from transformers import PreTrainedTokenizerBase
+
+from mendgym.core.policy import Conversation
+
+# A Unicode noncharacter, so absent from real text. It marks where encoding must be split.
+_SEAM = "\ufdd0"
+
+
+class ChatCodec:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, end_ids: Collection[int]) -> None:
+        self._tokenizer = tokenizer
+        self._end_ids = frozenset(end_ids)
+        controls = [str(token) for token in tokenizer.added_tokens_decoder.values() if token.special]
+        self._control = re.compile("|".join(map(re.escape, controls)) or "(?!)")
+
+    def context(self, conversation: Conversation) -> tuple[int, ...]:
+        """The chat template's rendering of the messages, then the reply's opening."""
+        messages = [
+            {"role": message.role, "content": self._defuse(message.content)}
+            for message in conversation.messages
+        ]
+        text = self._tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=True
+        )
+        return self._encode(cast(str, text) + conversation.opening)
+
+    def reply_ids(self, conversation: Conversation, reply: str) -> tuple[int, ...]:
+        """The tokens that a policy would have to sample to give this reply, and then stop."""
+        opening = self._encode(conversation.opening)
+        whole = self._encode(self._defuse(reply))
+        if whole[: len(opening)] == opening:
+            ids = whole[len(opening) :]
+        else:
+            ids = self._encode(self._defuse(reply.removeprefix(conversation.opening)))
+        if self.is_complete(conversation, ids):
+            return ids
+        return (*ids, cast(int, self._tokenizer.eos_token_id))
+
+    def is_complete(self, conversation: Conversation, sampled: Sequence[int]) -> bool:
+        if not sampled:
+            return False
+        if sampled[-1] in self._end_ids:
+            return True
+        # A token is at least one byte, so a stop string spans no more tokens than it has bytes.
+        return any(
+            stop in self._decode(sampled[-len(stop.encode()) :]) for stop in conversation.stop
+        )
+
+    def reply_text(self, conversation: Conversation, sampled: Sequence[int]) -> str:
+        text = self._decode([token for token in sampled if token not in self._end_ids])
+        for stop in conversation.stop:
+            before, found, _ = text.partition(stop)
+            text = before + found
+        return conversation.opening + text
+
+    def _defuse(self, text: str) -> str:
+        """Keeps text that spells a control token, such as the end of a turn, from becoming one."""
+        text = text.encode(errors="replace").decode()
+        return self._control.sub(lambda match: match[0][0] + _SEAM + match[0][1:], text)
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        pieces = self._tokenizer(text.split(_SEAM), add_special_tokens=False, verbose=False)
+        return tuple(token for piece in pieces["input_ids"] for token in piece)
+
+    def _decode(self, ids: Sequence[int]) -> str:
+        return cast(str, self._tokenizer.decode(list(ids), clean_up_tokenization_spaces=False))

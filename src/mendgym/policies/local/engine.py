@@ -1,0 +1,33 @@
+"""What the fast path and the plain path both do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from torch import Tensor
+
+from mendgym.core.policy import Turn
+from mendgym.policies.local.pending import PendingReply
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One micro-batch of turns, scored with gradients."""
+
+    indices: list[int]
+    """Which of the given turns it holds."""
+    logprobs: Tensor
+    """[tokens]: those turns' sampled tokens, end to end."""
+
+
+class Engine(Protocol):
+    def sample(self, replies: Sequence[PendingReply], temperature: float) -> None:
+        """Extends every reply until it finishes."""
+
+    def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
+        """Every turn once, in micro-batches of about `budget` tokens.
+
+        Each is computed when it is asked for: run its backward pass before taking the next.
+        """
+
+    def weights_changed(self) -> None: ...

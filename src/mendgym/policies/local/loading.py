@@ -1,0 +1,98 @@
+"""From a model's name to a policy."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+import torch
+import transformers
+from peft import LoraConfig, PeftConfig, PeftModel, get_peft_model
+from safetensors import SafetensorError
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+
+from mendgym.core.errors import InputError
+from mendgym.policies.local.attention import tree_obstacle
+from mendgym.policies.local.autoregressive import AutoregressivePolicy
+from mendgym.policies.local.hardware import choose_device, choose_dtype, keep_freed_memory
+from mendgym.policies.settings import ModelSettings
+
+logger = logging.getLogger(__name__)
+
+
+def load_policy(settings: ModelSettings, *, training_seed: int | None = None) -> AutoregressivePolicy:
+    """With `training_seed`, the policy has a trainable adapter: the model's own, or a new one."""
+    keep_freed_memory()
+    transformers.logging.disable_progress_bar()
+    device = choose_device(settings.device)
+    dtype = choose_dtype(settings.precision, device)
+    has_adapter = (Path(settings.name) / "adapter_config.json").is_file()
+    base_name = settings.name
+    if has_adapter:
+        with _loading(settings.name):
+            base_name = str(PeftConfig.from_pretrained(settings.name).base_model_name_or_path)
+    with _loading(base_name):
+        base = AutoModelForCausalLM.from_pretrained(base_name, dtype=dtype, use_safetensors=True)
+    has_tokenizer = (Path(settings.name) / "tokenizer_config.json").is_file()
+    tokenizer = _load_tokenizer(settings.name if has_tokenizer else base_name)
+
+    model: PreTrainedModel | PeftModel = base
+    if has_adapter:
+        with _loading(settings.name):
+            trainable = training_seed is not None
+            model = PeftModel.from_pretrained(base, settings.name, is_trainable=trainable)
+    elif training_seed is not None:
+        model = _with_new_adapter(base, settings, training_seed)
+    model.to(device)
+
+    tree = _chooses_tree(base, settings)
+    path, precision = "prefix-tree" if tree else "plain", str(dtype).removeprefix("torch.")
+    logger.info("Loaded %s: %s, %s, %s path", settings.name, device, precision, path)
+    return AutoregressivePolicy(model, tokenizer, tree=tree)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"cannot load the model {name!r}: {cause}") from error
+
+
+def _load_tokenizer(name: str) -> PreTrainedTokenizerBase:
+    with _loading(name):
+        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(name)
+    if not tokenizer.chat_template:
+        raise InputError(f"the model {name!r} has no chat template; use an instruction-tuned one")
+    return tokenizer
+
+
+def _with_new_adapter(base: PreTrainedModel, settings: ModelSettings, seed: int) -> PeftModel:
+    config = LoraConfig(
+        task_type="CAUSAL_LM",
+        r=settings.lora_rank,
+        lora_alpha=settings.lora_alpha,
+        target_modules="all-linear",
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        model = cast(PeftModel, get_peft_model(base, config))
+    return model
+
+
+def _chooses_tree(model: PreTrainedModel, settings: ModelSettings) -> bool:
+    if settings.path == "plain":
+        return False
+    obstacle = tree_obstacle(model.config)
+    if obstacle and settings.path == "tree":
+        raise InputError(f"model.path=tree is not possible: {obstacle}")
+    if obstacle:
+        logger.info("Using the slower plain path: %s", obstacle)
+    return obstacle is None

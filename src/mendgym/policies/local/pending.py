@@ -1,0 +1,54 @@
+"""A reply while it is being sampled, and the draw of its next token."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from mendgym.core.policy import Finish
+
+
+@dataclass
+class PendingReply:
+    context: tuple[int, ...]
+    randomness: random.Random
+    """Its own, so that what is drawn does not depend on the rest of the batch."""
+    max_tokens: int
+    is_complete: Callable[[Sequence[int]], bool]
+    tokens: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+    finish: Finish | None = None
+
+    def append(self, token: int, logprob: float) -> None:
+        self.tokens.append(token)
+        self.logprobs.append(logprob)
+        if self.is_complete(self.tokens):
+            self.finish = Finish.STOP
+        elif len(self.tokens) >= self.max_tokens:
+            self.finish = Finish.LENGTH
+
+
+def draw_next(
+    replies: Sequence[PendingReply], logits: Tensor, rows: Sequence[int], temperature: float
+) -> None:
+    """Gives each reply one more token, drawn from its row of `logits` [rows, vocabulary]."""
+    logprobs = (logits.float() / (temperature or 1.0)).log_softmax(dim=-1)
+    if logprobs[:, 0].isnan().any():
+        raise FloatingPointError("the model's logits are not finite")
+    if temperature == 0:
+        tokens = logprobs.argmax(dim=-1)[list(rows)]
+    else:
+        # One uniform against the cumulative distribution is far cheaper than multinomial().
+        cumulative = logprobs.exp().cumsum(dim=-1)
+        thresholds = ((1 - reply.randomness.random()) for reply in replies)
+        tokens = torch.stack(
+            [
+                torch.searchsorted(cumulative[row], threshold * cumulative[row, -1])
+                for row, threshold in zip(rows, thresholds, strict=True)
+            ]
+        )
+    chosen = logprobs[list(rows), tokens]
+    for reply, token, logprob in zip(replies, tokens.tolist(), chosen.tolist(), strict=True):
+        reply.append(token, logprob)

@@ -1,0 +1,83 @@
+"""The plain path: ordinary padded batches. It fits any architecture, and checks the fast path."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from mendgym.core.policy import Turn
+from mendgym.policies.local.engine import Scores
+from mendgym.policies.local.pending import PendingReply, draw_next
+
+_SAMPLING_TOKENS = 8192
+
+
+class PlainEngine:
+    def __init__(self, model: PreTrainedModel) -> None:
+        self._model = model
+
+    def weights_changed(self) -> None:
+        """Nothing to refresh: it samples from the very weights that are trained."""
+
+    def sample(self, replies: Sequence[PendingReply], temperature: float) -> None:
+        lengths = [len(reply.context) + reply.max_tokens for reply in replies]
+        for indices in _padded_batches(lengths, _SAMPLING_TOKENS):
+            self._decode([replies[index] for index in indices], temperature)
+
+    def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
+        inputs = [turn.context_ids + turn.sampled_ids[:-1] for turn in turns]
+        for indices in _padded_batches([len(ids) for ids in inputs], budget):
+            targets = [turns[index].sampled_ids for index in indices]
+            ids, mask = self._pad_left([inputs[index] for index in indices])
+            target_ids, target_mask = self._pad_left(targets)
+            logits = self._model(
+                input_ids=ids,
+                attention_mask=mask,
+                position_ids=_positions(mask),
+                use_cache=False,
+                logits_to_keep=target_ids.shape[1],
+            ).logits[:, -target_ids.shape[1] :]
+            logprobs = (logits.float() / temperature).log_softmax(dim=-1)
+            chosen = logprobs.gather(-1, target_ids.unsqueeze(-1)).squeeze(-1)
+            yield Scores(indices, chosen.masked_select(target_mask.bool()))
+
+    @torch.inference_mode()
+    def _decode(self, replies: Sequence[PendingReply], temperature: float) -> None:
+        ids, mask = self._pad_left([reply.context for reply in replies])
+        cache = None
+        while rows := [row for row, reply in enumerate(replies) if reply.finish is None]:
+            output = self._model(
+                input_ids=ids,
+                attention_mask=mask,
+                position_ids=_positions(mask)[:, -ids.shape[1] :],
+                cache=cache,
+                use_cache=True,
+                logits_to_keep=1,
+            )
+            cache = output.cache
+            draw_next([replies[row] for row in rows], output.logits[:, -1], rows, temperature)
+            ids = ids.new_tensor([reply.tokens[-1:] for reply in replies])
+            mask = torch.cat([mask, torch.ones_like(ids)], dim=1)
+
+    def _pad_left(self, sequences: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+        """Ids and their mask. The mask comes from lengths, as padding may equal the end token."""
+        width = max(map(len, sequences))
+        ids = [[0] * (width - len(row)) + list(row) for row in sequences]
+        mask = [[0] * (width - len(row)) + [1] * len(row) for row in sequences]
+        device = self._model.device
+        return torch.tensor(ids, device=device), torch.tensor(mask, device=device)
+
+
+def _positions(mask: Tensor) -> Tensor:
+    return (mask.cumsum(dim=1) - 1).clamp(min=0)
+
+
+def _padded_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Indices, shortest first, in batches of at most `budget` tokens with their padding."""
+    batches: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if not batches or lengths[index] * (len(batches[-1]) + 1) > budget:
+            batches.append([])
+        batches[-1].append(index)
+    return batches

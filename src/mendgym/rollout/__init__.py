@@ -1,0 +1,1 @@
+"""Policy and environment together make trajectories."""
