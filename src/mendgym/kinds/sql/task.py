@@ -5,6 +5,8 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from mendgym.core.task import Task, TaskPath
+from mendgym.kinds.sql.database import Database, load_database
+from mendgym.kinds.sql.engine.tokens import normalise
 
 
 class SqlTask(Task):
@@ -23,3 +25,18 @@ class SqlTask(Task):
         if self.database is not None and not self.database.is_file():
             raise ValueError(f"database not found: {self.database}")
         return self
+
+    def load(self) -> Database:
+        return load_database(self.database, self.script)
+
+    @property
+    def cluster(self) -> str:
+        return f"{self.origin}:{normalise(self.reference)}"
+
+    @property
+    def origin(self) -> str:
+        return self.load().fingerprint
+
+    @property
+    def silent(self) -> bool:
+        return self.load().run(self.broken).error is None

@@ -1,0 +1,1 @@
+"""SQLite made safe and repeatable for SQL that nobody has vetted."""

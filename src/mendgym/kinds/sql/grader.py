@@ -1,0 +1,67 @@
+"""Grades a query against a task's reference, on its database and on hidden variants of it."""
+
+from functools import lru_cache
+
+from mendgym.core.errors import InputError
+from mendgym.core.grade import Grade, Verdict
+from mendgym.kinds.sql.database import Database, Result
+from mendgym.kinds.sql.engine.tokens import strip
+from mendgym.kinds.sql.grading.exam import Exam
+from mendgym.kinds.sql.grading.expectation import Expectation
+from mendgym.kinds.sql.task import SqlTask
+
+_SOLVED = Grade(Verdict.SOLVED, "The query is correct.")
+_EMPTY = Grade(Verdict.UNPARSABLE, "There is no query to run.")
+# Both are fixed texts: even an error message can quote a hidden row.
+_WRONG_ELSEWHERE = Grade(
+    Verdict.WRONG,
+    "The result is right on this data, but wrong on other data in the same tables."
+    " Check boundaries, NULLs, duplicates, unmatched rows and ordering.",
+)
+_FAILS_ELSEWHERE = Grade(
+    Verdict.FAILS,
+    "The result is right on this data, but the query fails on other data in the same tables.",
+)
+_LONGEST_ERROR = 300
+
+_exam = lru_cache(maxsize=48)(Exam)
+
+
+def grade_query(task: SqlTask, query: str) -> Grade:
+    """The verdict on bare SQL. A task whose reference does not run raises `InputError`."""
+    database = task.load()
+    if error := _exam(database, task.reference, task.broken).original.result.error:
+        raise InputError(f"task {task.id}: the reference does not run: {error}")
+    return _grade(database, task.reference, task.broken, strip(query))
+
+
+@lru_cache(maxsize=1024)  # the answers in a group often repeat
+def _grade(database: Database, reference: str, broken: str, query: str) -> Grade:
+    exam = _exam(database, reference, broken)
+    if not query:
+        return _EMPTY
+    if query == exam.reference.sql:
+        return _SOLVED
+    result = exam.original.run(query)
+    if result.error:
+        return Grade(Verdict.FAILS, f"The query fails: {result.error[:_LONGEST_ERROR]}")
+    if not exam.original.accepts(result):
+        return Grade(Verdict.WRONG, _describe_difference(exam.original, result))
+    for variant in exam.variants(query, result):
+        hidden = variant.run(query)
+        if not variant.tolerates(hidden):
+            return _FAILS_ELSEWHERE if hidden.error else _WRONG_ELSEWHERE
+    return _SOLVED
+
+
+def _describe_difference(expectation: Expectation, answer: Result) -> str:
+    expected = expectation.result
+    for noun, got, wanted in (
+        ("columns", len(answer.columns), len(expected.columns)),
+        ("rows", len(answer.rows), len(expected.rows)),
+    ):
+        if got != wanted:
+            return f"The query returns too {'many' if got > wanted else 'few'} {noun}."
+    if expectation.accepts_in_another_order(answer):
+        return "The query returns the right rows in the wrong order."
+    return "The query returns the right number of rows, but with wrong values."

@@ -1,0 +1,85 @@
+"""All the databases on which the answers to one task are tried."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import count, islice
+
+from mendgym.kinds.sql.database import Database, Result
+from mendgym.kinds.sql.engine.tokens import strip, tokenize
+from mendgym.kinds.sql.grading.clues import Clues
+from mendgym.kinds.sql.grading.expectation import Expectation
+from mendgym.kinds.sql.grading.ordering import read_ordering
+from mendgym.kinds.sql.grading.plan import Plan
+from mendgym.kinds.sql.grading.reading import read_clues
+from mendgym.kinds.sql.grading.variants import build_variants
+
+_TASK_SCATTERS = 20
+_ANSWER_SCATTERS = 8
+_REFERENCE_ALLOWANCE = 100
+"""The reference may do this many times the work of an ordinary query."""
+
+
+class Exam:
+    def __init__(self, database: Database, reference: str, broken: str) -> None:
+        self._database = database
+        self._broken = strip(broken)
+        self.reference = read_ordering(reference)
+        operations = _REFERENCE_ALLOWANCE * database.session.operations
+        self.original = Expectation(database.session, self.reference, operations)
+        self._built: list[Expectation] = []
+        self._unbuilt: Iterator[Expectation] | None = None
+
+    def variants(self, query: str, result: Result) -> Iterator[Expectation]:
+        """The task's hidden databases, then some for any boundaries that only this answer has."""
+        yield from self._task_variants()
+        if not _constants(query) <= self._reference_constants:
+            clues = self._clues.joined_with(self._read(query, result))
+            if clues != self._clues:
+                plan = Plan(self._database, clues, self._reads | result.reads)
+                yield from build_variants(plan, self.reference, _ANSWER_SCATTERS)
+
+    def _task_variants(self) -> Iterator[Expectation]:
+        for index in count():
+            if index == len(self._built):
+                # An interrupted generator looks finished, so hold it only while it is healthy.
+                source, self._unbuilt = self._unbuilt or self._resume(), None
+                variant = next(source, None)
+                self._unbuilt = source
+                if variant is None:
+                    return
+                self._built.append(variant)
+            yield self._built[index]
+
+    def _resume(self) -> Iterator[Expectation]:
+        plan = Plan(self._database, self._clues, self._reads)
+        suspect = self._broken if self.original.accepts(self._broken_result) else None
+        variants = build_variants(plan, self.reference, _TASK_SCATTERS, suspect)
+        return islice(variants, len(self._built), None)
+
+    @cached_property
+    def _broken_result(self) -> Result:
+        return self.original.run(self._broken)
+
+    @cached_property
+    def _reads(self) -> frozenset[tuple[str, str]]:
+        return self.original.result.reads | self._broken_result.reads
+
+    @cached_property
+    def _clues(self) -> Clues:
+        clues = self._read(self.reference.sql, self.original.result)
+        if self._broken_result.error:
+            return clues
+        return clues.joined_with(self._read(self._broken, self._broken_result))
+
+    @cached_property
+    def _reference_constants(self) -> Counter[str]:
+        return _constants(self.reference.sql)
+
+    def _read(self, query: str, result: Result) -> Clues:
+        return read_clues(self._database, query, result.reads)
+
+
+def _constants(query: str) -> Counter[str]:
+    kinds = ("number", "string", "quoted")
+    return Counter(token.content for token in tokenize(query) if token.kind in kinds)

@@ -1,0 +1,103 @@
+"""Turns clues into a plan for hidden databases: which tables to fill, and with what values."""
+
+import re
+from collections.abc import Iterable
+
+from mendgym.kinds.sql.database import Database, Table
+from mendgym.kinds.sql.engine.functions import Value
+from mendgym.kinds.sql.grading.clues import Clues, Place
+from mendgym.kinds.sql.grading.reading import read_tokens, tables_read
+from mendgym.kinds.sql.grading.values import Domain, default_values
+
+_CHECK = re.compile(r"\bCHECK\s*\(((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
+
+
+class Plan:
+    def __init__(self, database: Database, clues: Clues, read: frozenset[tuple[str, str]]) -> None:
+        self.database = database
+        self.clues = clues
+        self.tables = {table.name: table for table in database.tables if not table.is_view}
+        self.read = read
+        """The (table, column) pairs that the queries name."""
+        names = [table.name for table in tables_read(database, read) if not table.is_view]
+        self.involved_names = frozenset(names)
+        self.involved = self._parents_first(names)
+        """The tables that the queries read."""
+        self.neighbours = [
+            table
+            for table in self.tables.values()
+            if table.name not in names and any(key.table in names for key in table.foreign_keys)
+        ]
+        """Their other children, which an answer might bring in."""
+        self.joined = _classes(clues.joins)
+        self.compared = _classes(clues.joins + clues.rivals)
+        self._same_key = _classes(clues.joins + self._declared_joins())
+        self._domains: dict[str, dict[str, Domain]] = {}
+
+    def domains(self, table: Table) -> dict[str, Domain]:
+        """By name, for each column that an INSERT gives."""
+        if table.name not in self._domains:
+            self._domains[table.name] = self._read_domains(table)
+        return self._domains[table.name]
+
+    def _read_domains(self, table: Table) -> dict[str, Domain]:
+        domains = {}
+        stored = [column for column in table.columns if not column.generated]
+        for position, column in enumerate(stored):
+            place = Place(table.name, column.name)
+            seen = dict.fromkeys(row[position] for row in self.database.samples[table.name])
+            # SQLite lets some primary keys be NULL, but no author of a query expects it.
+            nullable = not (column.not_null or column.primary_key) and (
+                None in seen or place not in self.clues.null_traps
+            )
+            ordinary = [value for value in seen if value is not None]
+            ordinary.sort(key=lambda value: value == "")  # the first is a model for fresh ones
+            ordinary = ordinary or _checked_values(table, place) or default_values(column)
+            domain = domains[column.name] = Domain(column, ordinary, nullable)
+            for condition in self.clues.conditions:
+                if condition.place in self._same_key.get(place, (place,)):
+                    domain.add(
+                        condition, decisive=condition.place in self.joined.get(place, (place,))
+                    )
+        return domains
+
+    def _declared_joins(self) -> list[tuple[Place, Place]]:
+        return [
+            (Place(table.name, column), Place(key.table, target))
+            for table in self.involved
+            for key in table.foreign_keys
+            for column, target in zip(key.columns, key.references, strict=True)
+        ]
+
+    def _parents_first(self, names: list[str]) -> list[Table]:
+        ordered: list[Table] = []
+        visited: set[str] = set()
+
+        def visit(name: str) -> None:
+            if name in names and name not in visited:
+                visited.add(name)
+                for key in self.tables[name].foreign_keys:
+                    visit(key.table)
+                ordered.append(self.tables[name])
+
+        for name in names:
+            visit(name)
+        return ordered
+
+
+def _checked_values(table: Table, place: Place) -> list[Value]:
+    """The constants that the table's CHECK constraints mention for a column."""
+    checks = " ".join(_CHECK.findall(table.sql))
+    conditions = read_tokens(checks, [table]).conditions
+    constants: list[Value] = [each.constant for each in conditions if each.place == place]
+    numbers = [each for each in constants if isinstance(each, int | float)]
+    return list(dict.fromkeys(constants + [each + step for each in numbers for step in (1, 2, -1)]))
+
+
+def _classes(pairs: Iterable[tuple[Place, Place]]) -> dict[Place, tuple[Place, ...]]:
+    """For each column in a pair, all those that it is connected with, itself included."""
+    classes: dict[Place, tuple[Place, ...]] = {}
+    for left, right in pairs:
+        merged = tuple(sorted({*classes.get(left, (left,)), *classes.get(right, (right,))}))
+        classes.update(dict.fromkeys(merged, merged))
+    return classes

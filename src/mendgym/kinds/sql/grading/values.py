@@ -1,0 +1,163 @@
+"""The values that one column of a hidden database can take."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from mendgym.kinds.sql.database import Column
+from mendgym.kinds.sql.engine.functions import Value
+from mendgym.kinds.sql.grading.clues import Condition
+
+_NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]+)?")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?")
+_YEAR_OR_MONTH = re.compile(r"[12][0-9]{3}(-[0-9]{2})?")
+_LARGEST = 2**62
+_LONGEST = 500
+
+
+@dataclass
+class Domain:
+    column: Column
+    ordinary: list[Value]
+    """Distinct values like those in the task's database. Never empty."""
+    nullable: bool
+    passing: list[Value] = field(default_factory=list)
+    """Values that satisfy the conditions on this column."""
+    boundary: list[Value] = field(default_factory=list)
+    """Values at and around the constants of those conditions."""
+
+    def add(self, condition: Condition, decisive: bool) -> None:
+        """A condition that is not `decisive` is on a related column, and only lends its values."""
+        below, at, above = ([self.store(v) for v in side] for side in self._around(condition))
+        if decisive:
+            self.passing += ((at or above), above, below)[condition.passes][:1]
+        self.boundary += below + at + at + above
+
+    def fresh(self, serial: int) -> Value:
+        """A value that looks like the ordinary ones, and differs for each serial number."""
+        model = self.ordinary[0]
+        if isinstance(model, bytes):
+            return model[:_LONGEST] + str(serial).encode()
+        if isinstance(model, str) and (moment := _moment(model)):
+            return _write(_shift(moment, timedelta(days=serial)), model)
+        if (number := _as_number(model)) is not None:
+            return self.store(number + serial if abs(number) < 1e15 else serial)
+        tag = str(serial)  # it replaces characters, in case the length is constrained
+        return str(model)[:1] + tag + str(model)[1 + len(tag) :]
+
+    def store(self, value: Value) -> Value:
+        """The value as SQLite would store it here."""
+        affinity = self.column.affinity
+        if affinity == "text":
+            return str(value) if isinstance(value, int | float) else value
+        number = _as_number(value)
+        return value if affinity == "blob" or number is None else number
+
+    def _around(self, condition: Condition) -> tuple[Sequence[Value], ...]:
+        """Values just below, at and just above a constant."""
+        constant, model = condition.constant, self.ordinary[0]
+        number = _as_number(constant)
+        if condition.reading == "pattern":
+            return self._around_pattern(str(constant))
+        if condition.reading == "length" and number is not None and 0 <= number < _LONGEST:
+            return tuple(["x" * (int(number) + step)] for step in (-1, 0, 1))
+        if isinstance(model, str) and _moment(model):
+            if moments := _around_date(condition, model):
+                return moments
+            return [], [], []
+        if number is not None:
+            return self._around_number(number, str(constant))
+        if not isinstance(constant, str) or isinstance(model, int | float):
+            return [], [], []  # text among numbers would be data that no such table holds
+        return [constant[:-1]], [constant], [constant + "a"]
+
+    def _around_number(self, number: float, written: str) -> tuple[Sequence[Value], ...]:
+        if not abs(number) < _LARGEST:
+            return [], [], []
+        whole = self.column.affinity != "real" and not any(
+            isinstance(_as_number(value), float) for value in self.ordinary
+        )
+        if whole and not re.search("DEC|NUMERIC.*,", self.column.type.upper()):
+            at: list[Value] = [int(number)] if number == int(number) else []
+            below, above = [math.ceil(number) - 1], [math.floor(number) + 1]
+            if isinstance(self.ordinary[0], str) and _NUMBER.fullmatch(written):
+                padded = len(written) if written.startswith("0") else 0
+                return [f"{below[0]:0{padded}}"], [written], [f"{above[0]:0{padded}}"]
+            return below, at, above
+        steps = (1, 0.001)
+        return (
+            [round(number - step, 9) for step in steps],
+            [number],
+            [round(number + step, 9) for step in steps],
+        )
+
+    def _around_pattern(self, pattern: str) -> tuple[Sequence[Value], ...]:
+        core = pattern.replace("_", "q")
+        bare = core.replace("%", "")
+        model = self.ordinary[0]
+        if (
+            isinstance(model, str)
+            and _moment(model)
+            and _moment(dated := bare + model[len(bare) :])
+        ):
+            return [], [dated], []
+        near = ["z" + bare, bare + "z", "z" + bare + "z"]
+        return [bare[:-1], bare[1:]], [core.replace("%", "z"), bare], near
+
+
+def default_values(column: Column) -> list[Value]:
+    """Something to start from where the task's database has no values."""
+    declared = column.type.upper()
+    if "DATE" in declared or "TIME" in declared:
+        return ["2024-03-10", "2024-07-21", "2025-01-05"]
+    if column.affinity == "text":
+        return ["alpha", "beta", "gamma", "delta"]
+    return [1.5, 2.25, 4.0, 7.75] if column.affinity == "real" else [1, 2, 3, 5, 8]
+
+
+def _as_number(value: Value) -> int | float | None:
+    if isinstance(value, str) and (match := _NUMBER.fullmatch(value)):
+        return float(value) if match[1] else int(value)
+    return value if isinstance(value, int | float) else None
+
+
+def _around_date(condition: Condition, model: str) -> tuple[Sequence[Value], ...]:
+    """Dates written as `model` is, around a day, a month or a year."""
+    text = str(condition.constant)
+    if condition.reading == "month":
+        text = f"{model[:4]}-{text:0>2}"
+    elif condition.reading == "day":
+        text = f"{model[:4]}-01-{text:0>2}"
+    if _YEAR_OR_MONTH.fullmatch(text):
+        first = _moment((text + "-01-01")[:10])
+        days = 366 if len(text) == 4 else 31
+        after = first and (first + timedelta(days=days)).replace(day=1)
+    else:
+        first = _moment(text)
+        exact = len(text) > 10 and len(model) > 10
+        after = first and _shift(first, timedelta(minutes=1) if exact else timedelta(days=1))
+    if first is None or after is None:
+        return ()
+    tick = timedelta(seconds=-1)
+    sides = [_shift(first, tick)], [first, _shift(after, tick)], [after]
+    return tuple([_write(moment, model) for moment in side] for side in sides)
+
+
+def _moment(text: str) -> datetime | None:
+    if not _DATE.fullmatch(text):
+        return None
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:  # such as the thirteenth month
+        return None
+
+
+def _shift(moment: datetime, by: timedelta) -> datetime:
+    """Stays put at the ends of the calendar, which data uses for "never"."""
+    return moment + by if datetime.min - moment <= by <= datetime.max - moment else moment
+
+
+def _write(moment: datetime, model: str) -> str:
+    return moment.isoformat(sep=model[10:11] or " ")[: len(model)]

@@ -1,0 +1,77 @@
+"""An empty copy of a schema, in which SQLite itself judges every row that we make up."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mendgym.core.errors import InputError
+from mendgym.kinds.sql.database import Database, Table
+from mendgym.kinds.sql.engine.functions import Value
+from mendgym.kinds.sql.engine.schema import quote
+
+Record = dict[str, Value]
+
+
+class Workshop:
+    def __init__(self, database: Database) -> None:
+        self._tables = [table for table in database.tables if not table.is_view]
+        self._inserts = {table.name: _insert_statement(table) for table in self._tables}
+        self._connection = sqlite3.connect(
+            ":memory:", isolation_level=None, check_same_thread=False
+        )
+        self._connection.execute("PRAGMA page_size = 512")  # images are mostly empty pages
+        self._connection.execute("PRAGMA foreign_keys = OFF")  # children may come first
+        for table in database.tables:
+            try:
+                for statement in (table.sql, *table.indexes):
+                    self._connection.execute(statement)
+            except sqlite3.Error as error:
+                raise InputError(f"cannot copy the table {table.name}: {error}") from error
+
+    @contextmanager
+    def draft(self) -> Iterator[None]:
+        """The tables are empty again afterwards."""
+        self._connection.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._connection.rollback()
+
+    def insert(self, table: Table, record: Record) -> bool:
+        """Whether the row satisfies the table's own constraints, and so went in."""
+        try:
+            self._connection.execute(self._inserts[table.name], tuple(record.values()))
+        except (sqlite3.IntegrityError, sqlite3.OperationalError):  # a CHECK can raise either
+            return False
+        return True
+
+    def remove_orphans(self) -> None:
+        statements = [each for table in self._tables for each in _orphan_removals(table)]
+        while sum(self._connection.execute(statement).rowcount for statement in statements):
+            pass  # removing a row can orphan others
+
+    def image(self) -> bytes:
+        # Full-text tables hold their index back until a savepoint or a commit.
+        self._connection.execute("SAVEPOINT flushed")
+        return self._connection.serialize()
+
+
+def _insert_statement(table: Table) -> str:
+    names = [quote(column.name) for column in table.columns if not column.generated]
+    # OR ABORT overrides any ON CONFLICT clause, which could replace rows or end the transaction.
+    return (
+        f"INSERT OR ABORT INTO {quote(table.name)} ({', '.join(names)})"
+        f" VALUES ({', '.join('?' * len(names))})"
+    )
+
+
+def _orphan_removals(table: Table) -> Iterator[str]:
+    for key in table.foreign_keys:
+        own = [f"child.{quote(column)}" for column in key.columns]
+        pairs = zip(key.references, own, strict=True)
+        same = " AND ".join(f"parent.{quote(target)} = +{column}" for target, column in pairs)
+        yield (
+            f"DELETE FROM {quote(table.name)} AS child"
+            f" WHERE {' AND '.join(f'{column} IS NOT NULL' for column in own)}"
+            f" AND NOT EXISTS (SELECT 1 FROM {quote(key.table)} AS parent WHERE {same})"
+        )

@@ -1,0 +1,67 @@
+"""Reads the questions of the Spider data set as working queries."""
+
+import json
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from mendgym.core.errors import InputError
+from mendgym.kinds.sql.database import load_database
+from mendgym.kinds.sql.working import WorkingQuery
+
+
+class _Question(BaseModel):
+    db_id: str = Field(pattern=r"^\w[\w .-]*$")  # it becomes part of a path
+    question: str
+    query: str
+
+
+def read_spider(path: Path) -> tuple[list[WorkingQuery], list[str]]:
+    """The queries that run, and one reason for each record that is skipped.
+
+    `path` is a file of questions in a Spider folder, or the folder, which stands for its dev.json.
+    """
+    file = path / "dev.json" if path.is_dir() else path
+    questions = _read_questions(file)
+    folder = file.resolve().parent / "database"
+    if not folder.is_dir():
+        raise InputError(f"{file}: there is no 'database' folder beside it")
+    queries, skipped = [], []
+    for index, question in enumerate(questions):
+        name = f"spider-{file.stem}-{index}"
+        database = folder / question.db_id / f"{question.db_id}.sqlite"
+        if problem := _problem(database, question.query):
+            skipped.append(f"{name}: {problem}")
+        else:
+            queries.append(WorkingQuery(name, question.question, question.query, database))
+    return queries, skipped
+
+
+def _read_questions(file: Path) -> list[_Question]:
+    try:
+        records = json.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"{file} is not valid JSON: {error}") from error
+    if not isinstance(records, list) or not records:
+        raise InputError(f"{file} does not hold a list of Spider questions")
+    questions = []
+    for index, record in enumerate(records):
+        try:
+            questions.append(_Question.model_validate(record))
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+            raise InputError(f"{file}: record {index} is not a Spider question: {cause}") from error
+    return questions
+
+
+def _problem(database: Path, query: str) -> str | None:
+    if not database.is_file():
+        return f"database not found: {database}"
+    try:
+        error = load_database(database).run(query).error
+    except InputError as unreadable:
+        return str(unreadable)
+    return error and f"the query does not run: {error}"
