@@ -1,0 +1,96 @@
+"""Makes repair tasks by planting one bug at a time in working queries."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from random import Random
+
+from sqlglot import TokenType
+from sqlglot.errors import TokenError
+
+from mendgym.core.errors import InputError
+from mendgym.core.grade import Verdict
+from mendgym.core.seeds import derive_seed
+from mendgym.kinds.sql.bugs import FAMILIES, Family
+from mendgym.kinds.sql.bugs.source import Role, Source
+from mendgym.kinds.sql.database import load_database
+from mendgym.kinds.sql.grader import grade_query
+from mendgym.kinds.sql.task import SqlTask
+from mendgym.kinds.sql.working import WorkingQuery
+
+_ATTEMPTS = 6
+"""Candidates tried for one family and query, before moving on to another family."""
+
+
+def make_tasks(
+    queries: Sequence[WorkingQuery],
+    *,
+    seed: int = 0,
+    per_query: int = 3,
+    families: Sequence[str] | None = None,
+) -> list[SqlTask]:
+    """Up to `per_query` sound tasks of different families for each query.
+
+    A query that does not run, or that no chosen family can break, yields none.
+    """
+    if per_query < 1:
+        raise InputError(f"the number of bugs per query must be at least 1, not {per_query}")
+    chosen = _look_up(families)
+    used: Counter[str | None] = Counter()
+    tasks: list[SqlTask] = []
+    for query in queries:
+        # Rarest first: otherwise the typos, which fit any query, would crowd out the rest.
+        shuffled = Random(derive_seed(seed, query.id)).sample(chosen, len(chosen))
+        rarest_first = sorted(shuffled, key=lambda family: used[family.name])
+        made = list(islice(_sound_tasks(query, rarest_first, seed), per_query))
+        used.update(task.family for task in made)
+        tasks += made
+    return tasks
+
+
+def _look_up(names: Sequence[str] | None) -> list[Family]:
+    for name in names or ():
+        if name not in FAMILIES:
+            raise InputError(f"unknown bug family {name!r}; the families are {', '.join(FAMILIES)}")
+    return [family for family in FAMILIES.values() if names is None or family.name in names]
+
+
+def _sound_tasks(query: WorkingQuery, families: Sequence[Family], seed: int) -> Iterator[SqlTask]:
+    """One task for each family that can break the query, made only when asked for."""
+    unbroken = SqlTask(
+        id=query.id,
+        statement=query.statement,
+        broken=query.query,
+        reference=query.query,
+        database=query.database,
+    )
+    database = load_database(path=unbroken.database)
+    if database.run(query.query).error or not grade_query(unbroken, query.query).solved:
+        return
+    try:
+        source = Source(query.query, query.statement, database)
+    except TokenError:  # SQLite forgives a little more, such as a comment that is never closed
+        return
+    for family in families:
+        candidates = sorted(set(family.candidates(source)) - {query.query})
+        Random(derive_seed(seed, query.id, family.name)).shuffle(candidates)
+        for broken in candidates[:_ATTEMPTS]:
+            task = unbroken.model_copy(
+                update={
+                    "id": f"{query.id}-{family.name}",
+                    "family": family.name,
+                    "difficulty": _difficulty(source, family),
+                    "broken": broken,
+                }
+            )
+            raises = database.run(broken).error is not None
+            expected = Verdict.WRONG if family.silent else Verdict.FAILS
+            if raises != family.silent and grade_query(task, broken).verdict is expected:
+                yield task
+                break
+
+
+def _difficulty(source: Source, family: Family) -> str:
+    """One step up for a silent bug, and one for a query with a join or a second SELECT."""
+    is_compound = len(source.in_role(Role.TABLE)) > 1 or len(source.of_kind(TokenType.SELECT)) > 1
+    return ("easy", "medium", "hard")[family.silent + is_compound]
