@@ -1,0 +1,39 @@
+"""Train language models to repair code by reinforcement learning.
+
+The names exported here are the public API. Everything in a subpackage may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mendgym.core.errors import InputError as InputError
+    from mendgym.workflows.evaluation import evaluate as evaluate
+    from mendgym.workflows.grading import grade as grade
+    from mendgym.workflows.task_sets import check_tasks as check_tasks
+    from mendgym.workflows.task_sets import import_tasks as import_tasks
+    from mendgym.workflows.task_sets import list_task_sets as list_task_sets
+    from mendgym.workflows.task_sets import make_tasks as make_tasks
+    from mendgym.workflows.training import resume as resume
+    from mendgym.workflows.training import train as train
+
+# Imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "InputError": "core.errors",
+    "check_tasks": "workflows.task_sets",
+    "evaluate": "workflows.evaluation",
+    "grade": "workflows.grading",
+    "import_tasks": "workflows.task_sets",
+    "list_task_sets": "workflows.task_sets",
+    "make_tasks": "workflows.task_sets",
+    "resume": "workflows.training",
+    "train": "workflows.training",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'mendgym' has no attribute {name!r}")
+        return getattr(import_module(f"mendgym.{_HOMES[name]}"), name)

@@ -38,7 +38,9 @@ def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         try:
             record = json.loads(line)
         except json.JSONDecodeError as error:
-            raise InputError(f"{place}: not valid JSON: {error.msg}, column {error.colno}") from error
+            raise InputError(
+                f"{place}: not valid JSON: {error.msg}, column {error.colno}"
+            ) from error
         except (RecursionError, ValueError) as error:
             raise InputError(f"{place}: JSON too deep or too large to read") from error
         if not isinstance(record, dict):

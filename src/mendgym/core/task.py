@@ -14,6 +14,8 @@ from pydantic import (
     ValidationInfo,
 )
 
+from mendgym.core.seeds import derive_seed
+
 
 def _from_task_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
@@ -46,6 +48,12 @@ class Task(BaseModel):
     def label(self) -> str:
         """How messages refer to this task."""
         return f"{self.place}: task {self.id!r}" if self.place else f"task {self.id!r}"
+
+    @property
+    def fingerprint(self) -> int:
+        """Changes when the task is edited, but not when its files are moved."""
+        values = (value for name, value in sorted(self) if name != "place" and value is not None)
+        return derive_seed(*(v.name if isinstance(v, Path) else str(v) for v in values))
 
     @property
     def cluster(self) -> str:

@@ -20,7 +20,9 @@ def read_tasks(path: Path, task_types: Mapping[str, type[Task]]) -> list[Task]:
     for place, record in read_records(path):
         task = _parse(place, record, task_types, path.parent)
         if task.id in tasks:
-            raise InputError(f"{place}: the id {task.id!r} is already used at {tasks[task.id].place}")
+            raise InputError(
+                f"{place}: the id {task.id!r} is already used at {tasks[task.id].place}"
+            )
         tasks[task.id] = task
     if not tasks:
         raise InputError(f"{path} holds no tasks")
@@ -46,6 +48,8 @@ def _parse(
         problem = "'kind' is missing" if kind is None else f"unknown kind {kind!r}"
         raise InputError(f"{place}: {problem}; the kinds are {', '.join(task_types)}")
     try:
-        return task_types[kind].model_validate(record | {"place": place}, context={"folder": folder})
+        return task_types[kind].model_validate(
+            record | {"place": place}, context={"folder": folder}
+        )
     except ValidationError as error:
         raise InputError(f"{place}: {describe_invalid(error)}") from error

@@ -69,7 +69,9 @@ class _Game:
         if isinstance(response, Observation):
             self._conversation = self._conversation.continued(turn.text, response)
         else:
-            ending = Ending.OUT_OF_TURNS if response.out_of_turns else Ending(response.grade.verdict)
+            ending = (
+                Ending.OUT_OF_TURNS if response.out_of_turns else Ending(response.grade.verdict)
+            )
             self._end(ending, response.grade.feedback, **response.rewards)
 
     def _end(self, ending: Ending, feedback: str, /, **rewards: float) -> None:

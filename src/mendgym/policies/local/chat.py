@@ -16,7 +16,9 @@ class ChatCodec:
     def __init__(self, tokenizer: PreTrainedTokenizerBase, end_ids: Collection[int]) -> None:
         self._tokenizer = tokenizer
         self._end_ids = frozenset(end_ids)
-        controls = [str(token) for token in tokenizer.added_tokens_decoder.values() if token.special]
+        controls = [
+            str(token) for token in tokenizer.added_tokens_decoder.values() if token.special
+        ]
         self._control = re.compile("|".join(map(re.escape, controls)) or "(?!)")
 
     def context(self, conversation: Conversation) -> tuple[int, ...]:

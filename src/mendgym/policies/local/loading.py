@@ -26,7 +26,9 @@ from mendgym.policies.settings import ModelSettings
 logger = logging.getLogger(__name__)
 
 
-def load_policy(settings: ModelSettings, *, training_seed: int | None = None) -> AutoregressivePolicy:
+def load_policy(
+    settings: ModelSettings, *, training_seed: int | None = None
+) -> AutoregressivePolicy:
     """With `training_seed`, the policy has a trainable adapter: the model's own, or a new one."""
     keep_freed_memory()
     transformers.logging.disable_progress_bar()
@@ -83,8 +85,7 @@ def _with_new_adapter(base: PreTrainedModel, settings: ModelSettings, seed: int)
     )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        model = cast(PeftModel, get_peft_model(base, config))
-    return model
+        return cast(PeftModel, get_peft_model(base, config))
 
 
 def _chooses_tree(model: PreTrainedModel, settings: ModelSettings) -> bool:

@@ -1,6 +1,7 @@
 """A prefix tree of tokens: sequences share the nodes of whatever they have in common."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +61,7 @@ def pack(sequences: Sequence[Sequence[int]], budget: int) -> list[list[int]]:
     """
     order = sorted(range(len(sequences)), key=lambda index: sequences[index])
     lengths = [len(sequences[index]) for index in order]
-    shared = [0] + [_common(sequences[a], sequences[b]) for a, b in zip(order, order[1:], strict=False)]
+    shared = [0] + [_common(sequences[a], sequences[b]) for a, b in pairwise(order)]
     batches = []
     start = 0
     while start < len(order):

@@ -1,0 +1,101 @@
+"""The `mendgym` command."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import mendgym
+from mendgym.cli import tasks as task_commands
+from mendgym.cli.tables import describe_evaluations, describe_run
+from mendgym.cli.terminal import NoteHandler, note, result
+from mendgym.core.errors import InfrastructureError, InputError
+
+app = typer.Typer(
+    help="Train language models to repair code by reinforcement learning.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(task_commands.app, name="tasks")
+
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+@app.command()
+def train(
+    arguments: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[RECIPE or FILE.yaml] [key=value ...]",
+            help="The recipes are quickstart (the default) and spider.",
+        ),
+    ] = None,
+    resume: Annotated[Path | None, Option(metavar="RUN", help="Continue this run.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Evaluate a model, train it, and evaluate it again."""
+    from mendgym.cli.progress import progress_display  # Too heavy for the other commands.
+
+    overrides = list(arguments or [])
+    names_recipe = overrides and ("=" not in overrides[0] or Path(overrides[0]).is_file())
+    if names_recipe and resume:
+        raise InputError(f"--resume takes the run's own settings, so leave out {overrides[0]!r}")
+    recipe = overrides.pop(0) if names_recipe else "quickstart"
+    with progress_display() as show:
+        if resume:
+            summary = mendgym.resume(resume, overrides, on_step=show)
+        else:
+            summary = mendgym.train(recipe, overrides, on_step=show)
+    result(json.dumps(summary) if as_json else describe_run(summary))
+
+
+@app.command("eval")
+def evaluate(
+    model: Annotated[str, Option(help="A Hugging Face name, a model folder or a run folder.")],
+    tasks: Annotated[str, Option(help="A task file, or the name of a built-in set.")],
+    limit: Annotated[int | None, Option(help="Use a fixed sample of this many tasks.")] = None,
+    samples: Annotated[int, Option(help="Tries at each task; a single try is greedy.")] = 1,
+    max_tokens: Annotated[int | None, Option(help="The longest reply.")] = None,
+    max_turns: Annotated[int | None, Option(help="Above 1, use the debugging loop.")] = None,
+    seed: Annotated[int, Option(help="Seeds the tries, when there are several.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how many tasks a model solves."""
+    evaluation = mendgym.evaluate(
+        model,
+        tasks,
+        limit=limit,
+        samples=samples,
+        max_tokens=max_tokens,
+        max_turns=max_turns,
+        seed=seed,
+    )
+    title = "solved" if samples == 1 else f"solved in {samples} tries"
+    result(json.dumps(evaluation) if as_json else describe_evaluations({title: evaluation}))
+
+
+@app.command()
+def grade(
+    tasks: task_commands.Tasks,
+    answers: Annotated[Path, Argument(help="JSON Lines of {id, answer}.")],
+) -> None:
+    """Grade answers, and print one JSON line for each."""
+    for line in mendgym.grade(tasks, answers):
+        result(json.dumps(line))
+
+
+def main() -> None:
+    logger = logging.getLogger("mendgym")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [NoteHandler()]
+    try:
+        app(prog_name="mendgym")
+    except (InputError, InfrastructureError, OSError) as error:
+        note(f"error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,57 @@
+"""Training progress on stderr: a live line on a terminal, plain lines anywhere else."""
+
+import statistics
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from mendgym.cli.terminal import note
+from mendgym.workflows.experiment import Progress, StepListener
+
+_SMOOTHED_STEPS = 10
+
+
+@contextmanager
+def progress_display() -> Iterator[StepListener]:
+    if not sys.stderr.isatty():
+        yield lambda progress: note(describe(progress, progress.metrics.solve_rate))
+        return
+
+    recent: deque[float] = deque(maxlen=_SMOOTHED_STEPS)
+    with Live(console=Console(stderr=True), auto_refresh=False, redirect_stdout=False) as live:
+
+        def show(progress: Progress) -> None:
+            if progress.metrics.solve_rate is not None:
+                recent.append(progress.metrics.solve_rate)
+            line = describe(progress, statistics.fmean(recent) if recent else None)
+            bar = ProgressBar(total=1, completed=progress.fraction_done)
+            live.update(Group(Text(line), bar), refresh=True)
+
+        yield show
+
+
+def describe(progress: Progress, solve_rate: float | None) -> str:
+    metrics = progress.metrics
+    if solve_rate is None:
+        parts = [f"{progress.stage} step {metrics.step}", f"loss {metrics.loss:.3f}"]
+    else:
+        parts = [
+            f"step {metrics.step}",
+            f"solved {solve_rate:.0%}",
+            f"informative {metrics.informative_groups}/{metrics.groups}",
+        ]
+        if metrics.guided_groups:
+            parts.append(f"guided {metrics.guided_share:.0%}")
+    minutes, seconds = divmod(round(metrics.seconds * (1 / progress.fraction_done - 1)), 60)
+    parts += [
+        f"grad {metrics.grad_norm:.2f}",
+        f"{metrics.tokens_per_second:.0f} tokens/s",
+        f"{minutes}:{seconds:02d} left",
+    ]
+    return "  ".join(parts)

@@ -1,0 +1,59 @@
+"""Results as plain text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Json = Mapping[str, Any]
+
+_SYMPTOMS = {"error": "all that raise an error", "silent": "all silent"}
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    lines = ("   ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows)
+    return "\n".join(lines)
+
+
+def describe_evaluations(evaluations: Mapping[str, Json]) -> str:
+    """One column for each evaluation of the same tasks."""
+    results = evaluations.values()
+    rows: list[list[str]] = [["family", *evaluations]]
+    for breakdown, titles in (("by_family", {}), ("by_symptom", _SYMPTOMS)):
+        for name in dict.fromkeys(name for each in results for name in each[breakdown]):
+            rows.append(
+                [titles.get(name, name), *(_count(e[breakdown].get(name)) for e in results)]
+            )
+    rows.append(["all", *map(_count, results)])
+    rows.append(["95% interval", *("{:.1%} to {:.1%}".format(*e["interval"]) for e in results)])
+    for title, counts in (
+        ("truncated replies", [each["endings"].get("truncated", 0) for each in results]),
+        ("infrastructure failures", [each["errors"] for each in results]),
+    ):
+        if any(counts):
+            rows.append([title, *map(str, counts)])
+    return table(rows)
+
+
+def describe_run(summary: Json) -> str:
+    lines = []
+    if change := summary["difference"]:
+        stages = [name for name in ("base", "before", "after") if name in summary]
+        low, high = (100 * end for end in change["interval"])
+        verdict = "more than noise" if low > 0 or high < 0 else "within noise"
+        lines += [
+            describe_evaluations({name: summary[name] for name in stages}),
+            "",
+            f"Change from reinforcement learning: {100 * change['rate']:+.1f} points "
+            f"(95% interval {low:+.1f} to {high:+.1f}), {verdict}.",
+            f"Tasks gained: {change['gained']}; lost: {change['lost']}.",
+        ]
+        if shared := max(summary["overlap"].values()):
+            lines.append(f"Not held out: {shared} evaluation tasks overlap the training tasks.")
+    if summary["diagnosis"]:
+        lines.append(summary["diagnosis"])
+    lines.append(f"Trained {summary['steps']} steps. The run and its model: {summary['run']}")
+    return "\n".join(lines)
+
+
+def _count(result: Json | None) -> str:
+    return f"{result['solved']}/{result['tasks']} ({result['rate']:.1%})" if result else "-"

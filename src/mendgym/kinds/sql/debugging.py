@@ -1,0 +1,74 @@
+"""The multi-turn episode: inspect the database and submit queries until one is right."""
+
+from mendgym.core.environment import Environment, Observation, Outcome
+from mendgym.core.grade import Grade, Verdict
+from mendgym.core.replies import fenced
+from mendgym.kinds.sql.actions import Action, ActionType, parse_action
+from mendgym.kinds.sql.grader import grade_query
+from mendgym.kinds.sql.prompt import describe_result, describe_schema, describe_task, quote_name
+from mendgym.kinds.sql.task import SqlTask
+
+_ACTIONS = """\
+Reply with one action: the fixed query in a ```sql block, to submit it, or one of
+inspect_schema
+inspect_error
+inspect_sample TABLE
+reset_query"""
+_INSTRUCTIONS = f"Fix the broken SQLite query so that it answers the question.\n{_ACTIONS}"
+_SAMPLE_ROWS = 3
+_PROMPTNESS_REWARD = 0.2
+
+
+class DebuggingEnvironment(Environment):
+    """Only a solved episode earns anything, so looking around or stalling cannot be farmed."""
+
+    def __init__(self, task: SqlTask, max_turns: int) -> None:
+        self._task = task
+        self._database = task.load()
+        self._max_turns = self._turns_left = max_turns
+        self._query = task.broken
+        self._grade = Grade(Verdict.UNPARSABLE, "No query was submitted.")
+
+    async def start(self) -> Observation:
+        return Observation(self._with_turns_left(describe_task(self._task)), system=_INSTRUCTIONS)
+
+    async def step(self, reply: str) -> Observation | Outcome:
+        action = parse_action(reply)
+        text = self._perform(action) if action else f"That is not an action. {_ACTIONS}"
+        self._turns_left -= 1
+        if not self._grade.solved and self._turns_left:
+            return Observation(self._with_turns_left(text))
+        promptness = self._grade.reward * _PROMPTNESS_REWARD * self._turns_left / self._max_turns
+        rewards = {"correct": self._grade.reward, "promptness": promptness}
+        out_of_turns = self._grade.verdict in (Verdict.WRONG, Verdict.FAILS)
+        return Outcome(self._grade, rewards, out_of_turns)
+
+    def _perform(self, action: Action) -> str:
+        match action.type:
+            case ActionType.SUBMIT_QUERY:
+                self._query = action.argument
+                self._grade = grade_query(self._task, self._query)
+                if self._grade.verdict is Verdict.WRONG:
+                    return f"{self._grade.feedback}\n{self._result_of(self._query)}"
+                return self._grade.feedback
+            case ActionType.INSPECT_SCHEMA:
+                return describe_schema(self._database.tables)
+            case ActionType.INSPECT_ERROR:
+                return self._result_of(self._query)
+            case ActionType.INSPECT_SAMPLE:
+                return self._sample(action.argument)
+            case ActionType.RESET_QUERY:
+                self._query = self._task.broken
+                return f"The query is back to:\n{fenced(self._query, 'sql')}"
+
+    def _sample(self, name: str) -> str:
+        names = [table.name for table in self._database.tables]
+        if name.lower() not in map(str.lower, names):
+            return f"There is no such table. The tables are {', '.join(names)}."
+        return self._result_of(f"SELECT * FROM {quote_name(name)} LIMIT {_SAMPLE_ROWS}")
+
+    def _result_of(self, query: str) -> str:
+        return describe_result(self._database.run(query), _SAMPLE_ROWS)
+
+    def _with_turns_left(self, text: str) -> str:
+        return f"{text}\nTurns left: {self._turns_left}"

@@ -1,0 +1,43 @@
+"""SQL repair as a kind of task."""
+
+from mendgym.core.environment import Environment
+from mendgym.core.errors import InputError
+from mendgym.core.grade import Grade
+from mendgym.core.kind import Kind
+from mendgym.core.replies import fenced
+from mendgym.kinds.sql.builtin import SETS
+from mendgym.kinds.sql.debugging import DebuggingEnvironment
+from mendgym.kinds.sql.grader import grade_query
+from mendgym.kinds.sql.repair import RepairEnvironment, grade_reply
+from mendgym.kinds.sql.task import SqlTask
+
+
+class SqlKind(Kind[SqlTask]):
+    task_type = SqlTask
+    builtin_sets = SETS
+
+    def environment(self, task: SqlTask, max_turns: int) -> Environment:
+        return RepairEnvironment(task) if max_turns == 1 else DebuggingEnvironment(task, max_turns)
+
+    def grade(self, task: SqlTask, answer: str) -> Grade:
+        return grade_reply(task, answer)
+
+    def reference_reply(self, task: SqlTask) -> str:
+        return fenced(task.reference.strip(), "sql")
+
+    def require_playable(self, task: SqlTask) -> None:
+        try:
+            error = task.load().run(task.reference).error
+        except InputError as cause:
+            raise InputError(f"{task.label}: {cause}") from cause
+        if error is not None:
+            raise InputError(f"{task.label}: its reference does not run: {error}")
+
+    def flaw(self, task: SqlTask) -> str | None:
+        if (error := task.load().run(task.reference).error) is not None:
+            return f"the reference does not run: {error}"
+        if not (grade := grade_query(task, task.reference)).solved:
+            return f"the reference does not pass: {grade.feedback}"
+        if grade_query(task, task.broken).solved:
+            return "the broken query passes"
+        return None

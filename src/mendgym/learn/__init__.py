@@ -1,0 +1,1 @@
+"""Turning trajectories into better weights."""

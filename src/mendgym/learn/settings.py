@@ -1,0 +1,26 @@
+"""How the weights are updated. Importing this does not import torch."""
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from mendgym.core.settings import Settings
+
+
+class LearnSettings(Settings):
+    learning_rate: PositiveFloat = 3e-4
+    warmup_steps: NonNegativeInt = 0
+    max_grad_norm: PositiveFloat = 1.0
+    micro_batch_tokens: PositiveInt = 384
+    """Bounds memory. It does not change the gradient."""
+    mask_truncated: bool = False
+    """Leave replies that reached the token limit out of the loss, instead of discouraging them."""
+    guided: bool = False
+    """Teach the reference on tasks where the whole group failed."""
+    guided_weight: PositiveFloat = 1.0
+
+
+class SupervisedSettings(Settings):
+    """An optional first stage that teaches the reference of every task."""
+
+    epochs: NonNegativeFloat = 0
+    tasks_per_step: PositiveInt = 4
+    learning_rate: PositiveFloat = 3e-4

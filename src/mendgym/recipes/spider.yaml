@@ -1,0 +1,17 @@
+# Real queries, where an untrained small model succeeds too rarely to learn from rewards alone:
+# it is taught the references first. Give it tasks.train=FILE and tasks.eval=FILE.
+run:
+  episodes: 5000
+tasks:
+  train: null
+  eval: null
+supervised:
+  epochs: 1
+  learning_rate: 3.0e-4
+rollout:
+  tasks_per_step: 8
+  group_size: 8
+  max_tokens: 80
+learn:
+  learning_rate: 1.0e-4
+  warmup_steps: 5

@@ -1,0 +1,38 @@
+"""Groups: several episodes of one task."""
+
+from collections.abc import Sequence
+
+from mendgym.core.blocking import wait_for
+from mendgym.core.policy import Conversation, Policy, Sampling
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.core.trajectory import Trajectory
+from mendgym.kinds.registry import kind_of
+from mendgym.rollout.play import Episode, play
+
+
+def play_groups(
+    policy: Policy,
+    tasks: Sequence[Task],
+    sampling: Sampling,
+    *,
+    size: int,
+    max_turns: int,
+    seed: int,
+) -> list[list[Trajectory]]:
+    """`size` episodes of each task."""
+    episodes = [
+        Episode(
+            task, kind_of(task).environment(task, max_turns), derive_seed(seed, task.id, sample)
+        )
+        for task in tasks
+        for sample in range(size)
+    ]
+    played = wait_for(play(policy, episodes, sampling))
+    return [played[start : start + size] for start in range(0, len(played), size)]
+
+
+def first_conversation(task: Task, max_turns: int) -> Conversation:
+    """What a policy is given at the start of this task."""
+    environment = kind_of(task).environment(task, max_turns)
+    return Conversation.starting_with(wait_for(environment.start()))

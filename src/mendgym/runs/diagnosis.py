@@ -1,0 +1,62 @@
+"""Saying why a run is flat."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mendgym.core.trajectory import Ending
+from mendgym.runs.metrics import StepMetrics
+
+_FLAT_BELOW = 0.1
+"""The share of informative groups under which steps teach next to nothing."""
+
+_NOTHING_SOLVED = (
+    "groups are all tied at zero, because the model solves nothing. "
+    "Try learn.guided=true, a supervised stage (supervised.epochs) or easier tasks"
+)
+_CAUSES = {
+    Ending.SOLVED: "groups are all solved already. Use harder tasks",
+    Ending.TRUNCATED: "most replies are truncated. Raise rollout.max_tokens",
+    Ending.UNPARSABLE: "most replies are unparsable. Read some in the run's episodes folder",
+    Ending.OUT_OF_CONTEXT: "most episodes outgrow the model's context. Lower rollout.max_turns",
+    Ending.INFRASTRUCTURE: "most episodes end in an infrastructure failure",
+}
+
+
+class Watch:
+    """Looks at steps as they come, and says what is wrong while there is time to act."""
+
+    WINDOW = 10
+
+    def __init__(self) -> None:
+        self._recent: list[StepMetrics] = []
+
+    def warnings(self, step: StepMetrics) -> Iterator[str]:
+        if not step.finite:
+            yield f"Step {step.step} had a loss or gradient that is not finite; it was not applied."
+        if void := step.endings.get(Ending.INFRASTRUCTURE):
+            yield f"Step {step.step} left out {void} episodes that had an infrastructure failure."
+        self._recent.append(step)
+        if len(self._recent) == self.WINDOW:
+            if diagnosis := diagnose(self._recent):
+                yield diagnosis
+            self._recent.clear()
+
+
+def diagnose(steps: Sequence[StepMetrics]) -> str | None:
+    """Why these steps gave next to no reward signal; None if they gave enough."""
+    endings: Counter[Ending] = Counter()
+    for step in steps:
+        endings.update(step.endings)
+    informative, groups = sum(s.informative_groups for s in steps), sum(s.groups for s in steps)
+    if not endings or informative >= _FLAT_BELOW * groups:
+        return None
+    episodes, failed = endings.total(), endings.total() - endings[Ending.SOLVED]
+    if failed < _FLAT_BELOW * episodes:
+        cause = _CAUSES[Ending.SOLVED]
+    elif endings[Ending.SOLVED] >= _FLAT_BELOW * episodes:
+        cause = "tasks are solved always or never. Try learn.guided=true or a higher temperature"
+    else:
+        del endings[Ending.SOLVED]
+        commonest, count = endings.most_common(1)[0]
+        cause = _CAUSES.get(commonest, _NOTHING_SOLVED) if 2 * count > failed else _NOTHING_SOLVED
+    return f"No signal: only {informative} of {groups} groups had rewards that differ; {cause}."

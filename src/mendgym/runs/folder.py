@@ -1,0 +1,89 @@
+"""A run folder, held by one process at a time."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from mendgym.core.errors import InputError
+from mendgym.core.files import PARTIAL_SUFFIX, read_text, write_text
+
+FORMAT = 1
+_LOCK = ".lock"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.model = path / "model"
+        self.summary = path / "summary.json"
+        self.supervised = path / "supervised"
+
+    @property
+    def exists(self) -> bool:
+        return self.config.is_file()
+
+    def evaluation(self, name: str) -> Path:
+        return self.path / "episodes" / f"{name}.jsonl"
+
+    @contextmanager
+    def created(self, config_text: str) -> Iterator[Self]:
+        """Starts a new run here. A folder with anything in it is refused."""
+        self._require_unused()
+        with self.locked():
+            self._require_unused()
+            write_text(self.config, config_text)
+            yield self
+
+    @contextmanager
+    def locked(self) -> Iterator[Self]:
+        """The kernel releases the lock however the process ends, so it is never stale."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            held = FileLock(self.path / _LOCK, blocking=False).acquire()
+        except Timeout as error:
+            raise InputError(f"another process is using the run folder {self.path}") from error
+        except OSError as error:
+            raise InputError(f"cannot use {self.path} as a run folder: {error.strerror}") from error
+        with held:
+            yield self
+
+    def abandon(self) -> None:
+        """Undoes `created`, for a run that turned out unable to start."""
+        self.config.unlink()
+        (self.path / _LOCK).unlink(missing_ok=True)
+        if not any(self.path.iterdir()):
+            self.path.rmdir()
+
+    def require_same_inputs(self, fingerprints: Mapping[str, str]) -> None:
+        """Notes what the run began with, and later refuses to continue with anything else."""
+        manifest = self.path / "run.json"
+        if not manifest.exists():
+            write_text(manifest, json.dumps({"format": FORMAT, "inputs": fingerprints}) + "\n")
+        try:
+            recorded = json.loads(read_text(manifest))
+        except ValueError as error:
+            raise InputError(f"{manifest} is damaged: {error}") from error
+        if recorded["format"] != FORMAT:
+            raise InputError(f"{self.path}: run format {recorded['format']} needs a newer mendgym")
+        for name, fingerprint in fingerprints.items():
+            if recorded["inputs"].get(name) != fingerprint:
+                raise InputError(f"{name} has changed since the run {self.path} began")
+
+    def write_summary(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        summary = {"format": FORMAT, **content}
+        write_text(self.summary, json.dumps(summary, indent=2) + "\n")
+        return summary
+
+    def _require_unused(self) -> None:
+        if self.exists:
+            raise InputError(
+                f"{self.path} already holds a run; use --resume, or choose another run.dir"
+            )
+        entries = self.path.iterdir() if self.path.is_dir() else ()
+        if any(entry.name != _LOCK and entry.suffix != PARTIAL_SUFFIX for entry in entries):
+            raise InputError(f"{self.path} is not empty; choose another run.dir")

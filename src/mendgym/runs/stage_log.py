@@ -1,0 +1,81 @@
+"""What a training stage leaves on disk: metrics, episodes and checkpoints."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from mendgym.core.errors import InputError
+from mendgym.core.files import PARTIAL_SUFFIX, atomically, read_text, remove, write_records
+from mendgym.core.trajectory import Trajectory
+from mendgym.runs.metrics import StepMetrics
+from mendgym.runs.position import Position
+
+_POSITION = "position.json"
+
+
+class StageLog:
+    def __init__(self, folder: Path) -> None:
+        self._metrics = folder / "metrics.jsonl"
+        self._episodes = folder / "episodes"
+        self._checkpoints = folder / "checkpoints"
+
+    def record(self, metrics: StepMetrics, played: Sequence[Trajectory]) -> None:
+        if played:
+            records = ({"step": metrics.step} | trajectory.record() for trajectory in played)
+            write_records(self._episodes / f"{_name(metrics.step)}.jsonl", records)
+        with self._metrics.open("a", encoding="utf-8") as lines:
+            lines.write(metrics.to_json() + "\n")
+            lines.flush()
+            os.fsync(lines.fileno())
+
+    def history(self) -> list[StepMetrics]:
+        return [StepMetrics(**json.loads(line)) for line in self._metrics.read_bytes().splitlines()]
+
+    def checkpoint(self, position: Position, save: Callable[[Path], None]) -> None:
+        """The previous checkpoint goes only once this one is whole."""
+        target = self._checkpoints / _name(position.step)
+        if target.exists():
+            return
+        with atomically(target) as draft:
+            draft.mkdir()
+            save(draft)
+            (draft / _POSITION).write_text(json.dumps(asdict(position)), encoding="utf-8")
+        for older in self._checkpoints.glob("step-*"):
+            if older != target:
+                remove(older)
+
+    def position(self) -> Position:
+        """That of the last checkpoint; the start, if there is none."""
+        latest = max(self._checkpoints.glob("step-*"), key=_step_of, default=None)
+        if latest is None:
+            return Position()
+        try:
+            return Position(**json.loads(read_text(latest / _POSITION)))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"the checkpoint {latest} is damaged: {error}") from error
+
+    def rewind(self, restore: Callable[[Path, int], None]) -> Position:
+        """Restores the last checkpoint, and drops the records of the steps to be redone."""
+        position = self.position()
+        if position.step:
+            restore(self._checkpoints / _name(position.step), position.step)
+        for leftover in self._checkpoints.glob(f".*{PARTIAL_SUFFIX}"):
+            remove(leftover)
+        for episodes in self._episodes.glob("step-*.jsonl"):
+            if _step_of(episodes) > position.step:
+                episodes.unlink()
+        self._metrics.parent.mkdir(exist_ok=True)
+        with self._metrics.open("a+b") as lines:
+            lines.seek(0)
+            lines.truncate(sum(map(len, lines.readlines()[: position.step])))
+        return position
+
+
+def _name(step: int) -> str:
+    return f"step-{step:06d}"
+
+
+def _step_of(path: Path) -> int:
+    return int(path.stem.removeprefix("step-"))

@@ -1,0 +1,1 @@
+"""What users do with mendgym. The package itself exports these functions."""

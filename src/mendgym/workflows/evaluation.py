@@ -1,0 +1,78 @@
+"""Measuring a model on a set of tasks."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from mendgym.core.errors import InputError
+from mendgym.core.files import read_records, write_records
+from mendgym.core.policy import Policy, Sampling
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.core.trajectory import Ending
+from mendgym.policies.settings import ModelSettings
+from mendgym.rollout.groups import play_groups
+from mendgym.rollout.settings import RolloutSettings
+from mendgym.runs.folder import RunFolder
+from mendgym.workflows.preparation import open_policy, playable_tasks, require_room
+from mendgym.workflows.recipes import config_of_run
+from mendgym.workflows.results import Attempt, Json, summarise
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(
+    model: str | Path,
+    tasks: str | Path,
+    *,
+    limit: int | None = None,
+    samples: int = 1,
+    max_tokens: int | None = None,
+    max_turns: int | None = None,
+    seed: int = 0,
+) -> Json:
+    """The model's solve rate, as `mendgym eval --json` prints it.
+
+    One sample is greedy. With more, replies are sampled and a task is solved if any of them is
+    right. A run folder's model is evaluated with that run's settings, unless they are given here.
+    """
+    counts = {"limit": limit, "samples": samples, "max_tokens": max_tokens, "max_turns": max_turns}
+    for name, count in counts.items():
+        if count is not None and count < 1:
+            raise InputError(f"{name} must be at least 1, not {count}")
+    if not str(model):
+        raise InputError("the model's name is empty")
+
+    settings, rollout = ModelSettings(), RolloutSettings()
+    if (run := RunFolder(Path(model))).exists:
+        config = config_of_run(run)
+        settings, rollout = config.model, config.rollout
+    max_tokens, max_turns = max_tokens or rollout.max_tokens, max_turns or rollout.max_turns
+    rollout = rollout.model_copy(update={"max_tokens": max_tokens, "max_turns": max_turns})
+
+    chosen = playable_tasks(tasks, limit)
+    policy = open_policy(settings.model_copy(update={"name": str(model), "device": "auto"}))
+    require_room(policy, chosen, rollout)
+    logger.info("Evaluating %d tasks", len(chosen))
+    sampling = Sampling(max_tokens, rollout.temperature if samples > 1 else 0.0)
+    groups = play_groups(policy, chosen, sampling, size=samples, max_turns=max_turns, seed=seed)
+    return summarise([Attempt(group[0].task, [each.ending for each in group]) for group in groups])
+
+
+def evaluate_stage(
+    policy: Policy, tasks: Sequence[Task], rollout: RolloutSettings, path: Path, *, step: int
+) -> list[Attempt]:
+    """Greedy results of a run's weights at `step`, kept in `path` so that a resume reuses them."""
+    conditions = (step, rollout.max_tokens, rollout.max_turns)
+    keys = [f"{derive_seed(task.fingerprint, *conditions):x}" for task in tasks]
+    records = [record for _, record in read_records(path)] if path.exists() else []
+    if [record.get("key") for record in records] != keys:
+        logger.info("Evaluating %d held-out tasks (%s)", len(tasks), path.stem)
+        greedy = Sampling(rollout.max_tokens, temperature=0.0)
+        groups = play_groups(policy, tasks, greedy, size=1, max_turns=rollout.max_turns, seed=0)
+        records = [only.record() | {"key": key} for (only,), key in zip(groups, keys, strict=True)]
+        write_records(path, records)
+    solved = sum(record["solved"] for record in records)
+    logger.info("Held out (%s): %d of %d solved", path.stem, solved, len(records))
+    pairs = zip(tasks, records, strict=True)
+    return [Attempt(task, [Ending(record["ending"])]) for task, record in pairs]

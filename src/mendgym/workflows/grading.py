@@ -1,0 +1,33 @@
+"""Grading answers that came from elsewhere."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from mendgym.core.errors import InputError
+from mendgym.core.files import read_records
+from mendgym.core.task import Task
+from mendgym.kinds.registry import kind_of, load_tasks
+from mendgym.workflows.results import Json
+
+
+def grade(tasks: str | Path, answers: str | Path) -> list[Json]:
+    """`id`, `solved`, `reward` and `feedback` for each `{id, answer}` line, in order."""
+    pairs = list(_read_answers(Path(answers), {task.id: task for task in load_tasks(tasks)}))
+    for task in {task.id: task for task, _ in pairs}.values():
+        kind_of(task).require_playable(task)
+    grades = ((task, kind_of(task).grade(task, answer)) for task, answer in pairs)
+    return [
+        {"id": task.id, "solved": given.solved, "reward": given.reward, "feedback": given.feedback}
+        for task, given in grades
+    ]
+
+
+def _read_answers(path: Path, tasks: dict[str, Task]) -> Iterator[tuple[Task, str]]:
+    for place, record in read_records(path):
+        for field in ("id", "answer"):
+            if field not in record:
+                raise InputError(f"{place}: {field!r} is missing")
+        if (task := tasks.get(str(record["id"]))) is None:
+            raise InputError(f"{place}: there is no task with the id {record['id']!r}")
+        # Whatever a model's harness put in place of text, such as null, is an empty answer.
+        yield task, record["answer"] if isinstance(record["answer"], str) else ""

@@ -1,0 +1,75 @@
+"""Loading tasks and models, and refusing what would otherwise fail after long work."""
+
+import logging
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mendgym.core.errors import InputError
+from mendgym.core.task import Task
+from mendgym.kinds.registry import kind_of, load_tasks
+from mendgym.policies.settings import ModelSettings
+from mendgym.rollout.groups import first_conversation
+from mendgym.rollout.settings import RolloutSettings
+from mendgym.runs.folder import RunFolder
+
+if TYPE_CHECKING:
+    from mendgym.policies.local.autoregressive import AutoregressivePolicy
+
+logger = logging.getLogger(__name__)
+
+
+def playable_tasks(source: str | Path, limit: int | None = None) -> list[Task]:
+    """`limit` picks a fixed random sample, since files are often sorted by database or family."""
+    tasks = load_tasks(source)
+    if limit is not None and limit < len(tasks):
+        tasks = [
+            tasks[index] for index in sorted(random.Random(0).sample(range(len(tasks)), limit))
+        ]
+    for task in tasks:
+        kind_of(task).require_playable(task)
+    return tasks
+
+
+def open_policy(
+    settings: ModelSettings, training_seed: int | None = None
+) -> "AutoregressivePolicy":
+    name = settings.name
+    if name.startswith(("ollama:", "openai:")):
+        raise InputError(f"{name}: served models are not supported; give a model's name or folder")
+    if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
+        raise InputError(f"cannot load the model {name!r}: no such folder")
+    if (run := RunFolder(Path(name))).exists:
+        if not run.model.is_dir():
+            raise InputError(f"the run {name} has no model yet; finish it with train --resume")
+        settings = settings.model_copy(update={"name": str(run.model)})
+
+    from mendgym.policies.local.loading import load_policy  # Importing torch takes seconds.
+
+    return load_policy(settings, training_seed=training_seed)
+
+
+def require_room(
+    policy: "AutoregressivePolicy", tasks: Sequence[Task], rollout: RolloutSettings
+) -> None:
+    """Every prompt must leave room for a whole reply: nothing is ever cut to fit."""
+    cramped = []
+    for task in tasks:
+        conversation = first_conversation(task, rollout.max_turns)
+        turn = policy.imitate(conversation, kind_of(task).reference_reply(task))
+        if not policy.fits(len(turn.context_ids) + rollout.max_tokens):
+            raise InputError(
+                f"{task.label}: a prompt of {len(turn.context_ids)} tokens and a reply of up to "
+                f"{rollout.max_tokens} exceed the model's context of {policy.context_limit} tokens"
+            )
+        if len(turn.sampled_ids) > rollout.max_tokens:
+            cramped.append(len(turn.sampled_ids))
+    if cramped:
+        logger.warning(
+            "%d of %d references are longer than the reply limit of %d tokens; the longest has %d.",
+            len(cramped),
+            len(tasks),
+            rollout.max_tokens,
+            max(cramped),
+        )

@@ -1,0 +1,130 @@
+"""Building a configuration from a recipe, a YAML file or a run, and `key=value` overrides."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import ValidationError
+
+from mendgym.core.errors import InputError, describe_invalid, suggest
+from mendgym.core.files import read_text
+from mendgym.kinds.registry import BUILTIN_SETS
+from mendgym.runs.folder import RunFolder
+from mendgym.workflows.config import LIMITS, TrainConfig
+
+RECIPES = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("recipes/*.yaml"))}
+
+_KEYS = [
+    f"{section}.{name}"
+    for section, field in TrainConfig.model_fields.items()
+    for name in getattr(field.annotation, "model_fields", ())
+]
+_PATH_KEYS = ("run.dir", "model.name", "tasks.train", "tasks.eval")
+_FIXED_KEYS = ("run.dir", "run.seed", "model.name", "model.lora_rank", "model.lora_alpha")
+
+_Values = dict[str, Any]
+"""Settings by dotted key."""
+
+
+def config_for_new_run(recipe: str | Path, overrides: Sequence[str] = ()) -> TrainConfig:
+    path = RECIPES.get(str(recipe), Path(recipe))
+    if not path.exists() and not path.suffix:
+        raise InputError(f"unknown recipe {str(recipe)!r}; {suggest(str(recipe), RECIPES)}")
+    defaults = {"run.dir": f"runs/{path.stem}-{time.strftime('%Y%m%d-%H%M%S')}", "run.epochs": 1}
+    return _validated(_layered(defaults, _from_file(path), _from_overrides(overrides)))
+
+
+def config_of_run(run: RunFolder, overrides: Sequence[str] = ()) -> TrainConfig:
+    if not run.exists:
+        raise InputError(f"{run.path} is not a run folder: it has no {run.config.name}")
+    stored = _from_file(run.config) | {"run.dir": str(run.path.resolve())}
+    changed = _layered(stored, _from_overrides(overrides))
+    config = _validated(changed)
+    before, after = (dict(_flatten(each.model_dump())) for each in (_validated(stored), config))
+    for key in _FIXED_KEYS:
+        if before[key] != after[key]:
+            raise InputError(f"{key} cannot change when a run is resumed; it is {before[key]!r}")
+    return config
+
+
+def _from_file(path: Path) -> _Values:
+    try:
+        content = yaml.safe_load(read_text(path)) or {}
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected sections of settings, such as 'run:' and 'model:'")
+    return _known(dict(_flatten(content)), where=f"{path}: ")
+
+
+def _from_overrides(overrides: Sequence[str]) -> _Values:
+    values: _Values = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise InputError(f"expected key=value, not {override!r}")
+        # A path is never YAML: "runs/a: b #1" and "007" mean just that.
+        values[key] = text if key in _PATH_KEYS and text != "null" else _parse_value(key, text)
+    return _known(values, where="")
+
+
+def _parse_value(key: str, text: str) -> Any:
+    try:
+        return OmegaConf.from_dotlist([f"value={text}"]).value
+    except (OmegaConfBaseException, yaml.YAMLError) as error:
+        raise InputError(f"{key}: cannot read the value {text!r}") from error
+
+
+def _flatten(content: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for section, entries in content.items():
+        if isinstance(entries, dict):
+            yield from ((f"{section}.{name}", value) for name, value in entries.items())
+        elif entries is not None:
+            yield str(section), entries
+
+
+def _known(values: _Values, where: str) -> _Values:
+    for key in values:
+        if key not in _KEYS:
+            elsewhere = [known for known in _KEYS if known.endswith("." + key.split(".")[-1])]
+            raise InputError(f"{where}unknown key {key!r}; {suggest(key, elsewhere or _KEYS)}")
+    return values
+
+
+def _layered(*layers: _Values) -> _Values:
+    """Later layers win, and a layer that gives any limit replaces all the earlier limits."""
+    limits = {f"run.{limit}" for limit in LIMITS}
+    values: _Values = {}
+    for layer in layers:
+        if any(layer.get(limit) is not None for limit in limits):
+            values = {key: value for key, value in values.items() if key not in limits}
+        values |= layer
+    return values
+
+
+def _validated(values: _Values) -> TrainConfig:
+    sections: dict[str, _Values] = {}
+    for key, value in values.items():
+        section, name = key.split(".")
+        sections.setdefault(section, {})[name] = _anchored(key, value)
+    try:
+        return TrainConfig.model_validate(sections)
+    except ValidationError as error:
+        raise InputError(describe_invalid(error)) from error
+
+
+def _anchored(key: str, value: Any) -> Any:
+    """Makes paths absolute, so that a run resumes from any working directory."""
+    if key not in _PATH_KEYS or not value or not isinstance(value, str):
+        return value
+    path = Path(value).expanduser()
+    if key == "run.dir" or (value not in BUILTIN_SETS and path.exists()):
+        return str(path.resolve())
+    return value

@@ -1,0 +1,85 @@
+"""Held-out results: solve rates with their intervals, and the difference between two."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mendgym.core.statistics import difference_interval, rate_interval
+from mendgym.core.task import Task
+from mendgym.core.trajectory import Ending
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How each sample of one task ended."""
+
+    task: Task
+    endings: Sequence[Ending]
+
+    @property
+    def counted(self) -> bool:
+        return any(ending is not Ending.INFRASTRUCTURE for ending in self.endings)
+
+    @property
+    def solved(self) -> bool:
+        return Ending.SOLVED in self.endings
+
+
+def summarise(attempts: Sequence[Attempt]) -> Json:
+    """What `mendgym eval --json` prints."""
+    endings = [ending for attempt in attempts for ending in attempt.endings]
+    errors = endings.count(Ending.INFRASTRUCTURE)
+    counted = [attempt for attempt in attempts if attempt.counted]
+    return _rate(counted) | {
+        "by_family": _by(counted, lambda task: task.family or "unlabelled"),
+        "by_symptom": _by(counted, _symptom),
+        "errors": errors,
+        "episodes": len(endings) - errors,
+        "endings": {ending.value: endings.count(ending) for ending in Ending if ending in endings},
+    }
+
+
+def compare(before: Sequence[Attempt], after: Sequence[Attempt]) -> Json:
+    """The paired change in solve rate, over the tasks that have a result on both sides."""
+    pairs = [(a, b) for a, b in zip(before, after, strict=True) if a.counted and b.counted]
+    changes = [new.solved - old.solved for old, new in pairs]
+    return {
+        "tasks": len(changes),
+        "gained": changes.count(1),
+        "lost": changes.count(-1),
+        "rate": sum(changes) / max(len(changes), 1),
+        "interval": list(difference_interval(changes, [old.task.cluster for old, _ in pairs])),
+    }
+
+
+def overlap(training: Sequence[Task], held_out: Sequence[Task]) -> Json:
+    """How many held-out tasks share their source query, or their database, with training."""
+    clusters, origins = {task.cluster for task in training}, {task.origin for task in training}
+    return {
+        "same_source": sum(task.cluster in clusters for task in held_out),
+        "same_origin": sum(task.origin in origins for task in held_out),
+    }
+
+
+def _rate(attempts: Sequence[Attempt]) -> Json:
+    solved = [attempt.solved for attempt in attempts]
+    return {
+        "tasks": len(solved),
+        "solved": sum(solved),
+        "rate": sum(solved) / max(len(solved), 1),
+        "interval": list(rate_interval(solved, [attempt.task.cluster for attempt in attempts])),
+    }
+
+
+def _by(attempts: Sequence[Attempt], label: Callable[[Task], str | None]) -> Json:
+    sets: dict[str, list[Attempt]] = {}
+    for attempt in attempts:
+        if name := label(attempt.task):
+            sets.setdefault(name, []).append(attempt)
+    return {name: _rate(sets[name]) for name in sorted(sets)}
+
+
+def _symptom(task: Task) -> str | None:
+    return {True: "silent", False: "error", None: None}[task.silent]
