@@ -12,7 +12,7 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
     """Runs a coroutine to its end, even inside a notebook, which already has an event loop."""
     if asyncio._get_running_loop() is not None:
         with ThreadPoolExecutor(max_workers=1) as thread:
-            return thread.submit(wait_for, coroutine).result()
+            return thread.submit(asyncio.run, coroutine).result()
     # Not asyncio.run(): it would hold back Ctrl-C until a long batch of sampling was over.
     with asyncio.Runner() as runner:
         return runner.get_loop().run_until_complete(coroutine)

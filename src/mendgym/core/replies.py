@@ -16,7 +16,8 @@ def fenced(code: str, language: str) -> str:
 def extract_code(reply: str, languages: tuple[str, ...]) -> str:
     """The last block marked as one of `languages`, else the first block, else the whole reply."""
     reply = _THINKING.sub("", reply)
-    marked, others = [], []
+    marked: list[str] = []
+    others: list[str] = []
     for block in _BLOCK.finditer(reply):
         tag, code = block[1], block[2].strip()
         if tag is None:  # All on one line, where only a known language can be told from code.

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import torch
 from peft import PeftModel
@@ -25,7 +26,8 @@ class AutoregressivePolicy:
         model.eval()  # In training too: dropout would make scores disagree with the sampler.
         self._model = model
         self._tokenizer = tokenizer
-        self._network = model.get_base_model() if isinstance(model, PeftModel) else model
+        network = model.get_base_model() if isinstance(model, PeftModel) else model
+        self._network = cast(PreTrainedModel, network)
         self._codec = ChatCodec(tokenizer, _end_ids(self._network, tokenizer))
         self._engine: Engine = (TreeEngine if tree else PlainEngine)(self._network)
         self._version = 0

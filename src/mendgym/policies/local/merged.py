@@ -1,9 +1,12 @@
 """A copy of the model for sampling, with the adapter folded into its weights."""
 
 import copy
+from collections.abc import Iterator
+from typing import Any
 
 import torch
 from peft.tuners.lora import Linear as LoraLinear
+from peft.tuners.tuners_utils import BaseTunerLayer
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
@@ -12,41 +15,72 @@ class MergedModel:
     """One matrix product per layer instead of three. The base weights are never written to."""
 
     def __init__(self, model: PreTrainedModel) -> None:
-        self._layers = {
-            id(layer): _MergedLinear(layer)
-            for layer in model.modules()
-            if isinstance(layer, LoraLinear) and not layer.lora_variant
-        }
+        self._layers = {id(layer): _MergedLinear(layer) for layer in _mergeable(model)}
         # Seeding deepcopy's memo swaps those layers in, and shares every other weight.
         shared = {id(weight): weight for weight in model.parameters()}
         self._model = copy.deepcopy(model, {**shared, **self._layers})
-        self._stale = True
+        self._stale = list(self._layers.values())
 
     def invalidate(self) -> None:
-        self._stale = True
+        self._stale = [layer for layer in self._layers.values() if layer.adapted or layer.empty]
 
     def current(self) -> PreTrainedModel:
-        if self._stale:
-            for layer in self._layers.values():
-                layer.merge()
-            self._stale = False
+        while self._stale:
+            self._stale[-1].refresh()
+            self._stale.pop()
         return self._model
 
 
+def _mergeable(module: nn.Module) -> Iterator[nn.Module]:
+    """Linear layers, bare or under an ordinary LoRA. Any other adapter runs as it is."""
+    if type(module) is nn.Linear:
+        yield module
+    elif isinstance(module, LoraLinear):
+        if not module.lora_variant and not any(module.lora_bias.values()):
+            yield module
+    elif not isinstance(module, BaseTunerLayer):
+        for child in module.children():
+            yield from _mergeable(child)
+
+
 class _MergedLinear(nn.Module):
-    def __init__(self, source: LoraLinear) -> None:
+    def __init__(self, source: Any) -> None:
         super().__init__()
         self._source = source
-        self._weight = torch.empty(0)
+        self._bias: Tensor | None = source.bias
+        self._weight: Tensor | None = None
+        self.adapted = isinstance(source, LoraLinear)
+
+    @property
+    def empty(self) -> bool:
+        return self._weight is None
 
     @torch.no_grad()
-    def merge(self) -> None:
-        source = self._source
-        (adapter,) = source.active_adapters
-        down, up = source.lora_A[adapter].weight, source.lora_B[adapter].weight
-        # Summed at the adapter's precision, and rounded once.
-        merged = torch.addmm(source.weight.to(up.dtype), up, down, alpha=source.scaling[adapter])
-        self._weight = merged.to(source.weight.dtype)
+    def refresh(self) -> None:
+        source, weight = self._source, self._source.weight.detach()
+        for name in source.active_adapters if self.adapted else ():
+            down, up = source.lora_A[name].weight, source.lora_B[name].weight
+            # Summed at the adapter's precision, and rounded once.
+            merged = torch.addmm(weight.to(up.dtype), up, down, alpha=source.scaling[name])
+            weight = merged.to(weight.dtype)
+        self._weight = None  # Freed first, so that the new weight can take its place.
+        self._weight = _packed(weight)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return nn.functional.linear(inputs, self._weight, self._source.bias)
+        assert self._weight is not None
+        if not self._weight.is_mkldnn:
+            return nn.functional.linear(inputs, self._weight, self._bias)
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs, self._weight, self._bias, "none", [], ""
+        )
+        return outputs
+
+
+def _packed(weight: Tensor) -> Tensor:
+    """In oneDNN's blocked layout, where it has one: about twice as fast on decoding's few rows."""
+    if weight.device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return weight
+    if weight.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        return weight
+    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, 16)
+    return packed

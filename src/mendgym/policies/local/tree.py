@@ -53,7 +53,7 @@ class PrefixTree:
             node = self._parents[node]
 
 
-def pack(sequences: Sequence[Sequence[int]], budget: int) -> list[list[int]]:
+def pack(sequences: Sequence[tuple[int, ...]], budget: int) -> list[list[int]]:
     """Splits sequences, by index, into batches whose trees have at most `budget` nodes.
 
     Cuts fall where neighbours share least, because what they share is computed on both sides.
