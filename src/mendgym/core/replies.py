@@ -16,6 +16,8 @@ def fenced(code: str, language: str) -> str:
 def extract_code(reply: str, languages: tuple[str, ...]) -> str:
     """The last block marked as one of `languages`, else the first block, else the whole reply."""
     reply = _THINKING.sub("", reply)
+    if reply.count(FENCE) == 1 and _closes_an_opening(reply):
+        return reply.partition(FENCE)[0].strip()
     marked: list[str] = []
     others: list[str] = []
     for block in _BLOCK.finditer(reply):
@@ -28,3 +30,10 @@ def extract_code(reply: str, languages: tuple[str, ...]) -> str:
     if marked:
         return marked[-1]
     return others[0] if others else reply.partition(FENCE)[0].strip()
+
+
+def _closes_an_opening(reply: str) -> bool:
+    """Whether a lone fence ends code whose opening was in the prompt, rather than starting some."""
+    before, _, after = reply.partition(FENCE)
+    introduces = not before.strip() or before.rstrip().endswith(":")
+    return not introduces and not after.partition("\n")[0].strip()
