@@ -84,8 +84,6 @@ def _plant(
     families: Sequence[str] | None,
     seed: int,
 ) -> int:
-    if per_query < 1:
-        raise InputError(f"per_query must be at least 1, not {per_query}")
     if output.exists():
         raise InputError(f"{output} already exists; remove it or choose another output file")
     tasks = generator.make_tasks(working, seed=seed, per_query=per_query, families=families)

@@ -37,7 +37,7 @@ class Database:
         self._by_name = {table.name.lower(): table for table in self.tables}
 
     def run(self, sql: str, operations: int | None = None) -> Result:
-        """Runs one query, read-only and within budgets. Bad SQL gives an error, and never raises."""
+        """Runs one query, read-only and within budgets. Bad SQL never raises."""
         return self.session.run(sql, operations)
 
     def table(self, name: str) -> Table | None:

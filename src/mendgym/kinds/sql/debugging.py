@@ -4,8 +4,9 @@ from mendgym.core.environment import Environment, Observation, Outcome
 from mendgym.core.grade import Grade, Verdict
 from mendgym.core.replies import fenced
 from mendgym.kinds.sql.actions import Action, ActionType, parse_action
+from mendgym.kinds.sql.engine.schema import quote
 from mendgym.kinds.sql.grader import grade_query
-from mendgym.kinds.sql.prompt import describe_result, describe_schema, describe_task, quote_name
+from mendgym.kinds.sql.prompt import describe_result, describe_schema, describe_task
 from mendgym.kinds.sql.task import SqlTask
 
 _ACTIONS = """\
@@ -62,10 +63,10 @@ class DebuggingEnvironment(Environment):
                 return f"The query is back to:\n{fenced(self._query, 'sql')}"
 
     def _sample(self, name: str) -> str:
-        names = [table.name for table in self._database.tables]
-        if name.lower() not in map(str.lower, names):
-            return f"There is no such table. The tables are {', '.join(names)}."
-        return self._result_of(f"SELECT * FROM {quote_name(name)} LIMIT {_SAMPLE_ROWS}")
+        if self._database.table(name) is None:
+            names = ", ".join(table.name for table in self._database.tables)
+            return f"There is no such table. The tables are {names}."
+        return self._result_of(f"SELECT * FROM {quote(name)} LIMIT {_SAMPLE_ROWS}")
 
     def _result_of(self, query: str) -> str:
         return describe_result(self._database.run(query), _SAMPLE_ROWS)

@@ -31,7 +31,7 @@ def grade_query(task: SqlTask, query: str) -> Grade:
     """The verdict on bare SQL. A task whose reference does not run raises `InputError`."""
     database = task.load()
     if error := _exam(database, task.reference, task.broken).original.result.error:
-        raise InputError(f"task {task.id}: the reference does not run: {error}")
+        raise InputError(f"{task.label}: the reference does not run: {error}")
     return _grade(database, task.reference, task.broken, strip(query))
 
 

@@ -36,7 +36,7 @@ class SqlKind(Kind[SqlTask]):
     def flaw(self, task: SqlTask) -> str | None:
         if (error := task.load().run(task.reference).error) is not None:
             return f"the reference does not run: {error}"
-        if not (grade := grade_query(task, task.reference)).solved:
+        if not (grade := self.grade(task, self.reference_reply(task))).solved:
             return f"the reference does not pass: {grade.feedback}"
         if grade_query(task, task.broken).solved:
             return "the broken query passes"

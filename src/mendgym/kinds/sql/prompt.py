@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from mendgym.core.replies import fenced
 from mendgym.kinds.sql.database import Result, Table
+from mendgym.kinds.sql.engine.schema import quote
 from mendgym.kinds.sql.task import SqlTask
 
 # Patterns rather than a parser, because the query may well not parse.
@@ -77,11 +78,7 @@ def _signature(table: Table) -> str:
 
 
 def _quoted(name: str) -> str:
-    return name if _WORD.fullmatch(name) else quote_name(name)
-
-
-def quote_name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+    return name if _WORD.fullmatch(name) else quote(name)
 
 
 def _literal(value: object) -> str:

@@ -57,7 +57,7 @@ def pack(sequences: Sequence[tuple[int, ...]], budget: int) -> list[list[int]]:
     """Splits sequences, by index, into batches whose trees have at most `budget` nodes.
 
     Cuts fall where neighbours share least, because what they share is computed on both sides.
-    A batch goes over budget only if no cut would leave it a tenth smaller.
+    For the same reason, a batch may always grow to one and a half times its first sequence.
     """
     order = sorted(range(len(sequences)), key=lambda index: sequences[index])
     lengths = [len(sequences[index]) for index in order]
@@ -65,7 +65,7 @@ def pack(sequences: Sequence[tuple[int, ...]], budget: int) -> list[list[int]]:
     batches = []
     start = 0
     while start < len(order):
-        limit = max(budget, lengths[start] * 1.1)
+        limit = max(budget, lengths[start] * 1.5)
         size, stop = lengths[start], start + 1
         while stop < len(order) and (size := size + lengths[stop] - shared[stop]) <= limit:
             stop += 1

@@ -57,7 +57,8 @@ class Functions:
 
     def _search(self, name: str, text: Value, sought: Value, *rest: Value) -> Value:
         growth = sum(map(_size, rest))
-        self._pay(_size(text) * (_size(sought) + growth))  # the worst case is quadratic
+        # The worst case is quadratic, though quick for each byte.
+        self._pay(_size(text) * (_size(sought) + growth) // 16)
         return self._builtin(name, text, sought, *rest)
 
     def _time(self, name: str, *arguments: Value) -> Value:

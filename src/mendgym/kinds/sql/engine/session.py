@@ -155,7 +155,7 @@ class Session:
             return Result(error=_READ_ONLY)
         if isinstance(error, UnicodeError):
             return Result(error="the query is not valid Unicode text")
-        if str(error) == "interrupted":
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
             # Within budget, only Ctrl-C in the progress handler does this; sqlite3 swallows it.
             raise KeyboardInterrupt from error
         return Result(error=str(error))

@@ -1,6 +1,6 @@
 """What the text of a query says about the data that would put it to the test."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 Constant = int | float | str
@@ -40,6 +40,11 @@ class Clues:
     """Numbers of rows in all at which the result changes."""
     null_traps: list[Place] = field(default_factory=list)
     """Columns in which a NULL would derail the query: it evidently expects none."""
+    identities: list[Place] = field(default_factory=list)
+    """Columns by which the query tells the rows of a joined table apart."""
+
+    def without_presumptions(self) -> "Clues":
+        return replace(self, null_traps=[], identities=[])
 
     def joined_with(self, other: "Clues") -> "Clues":
         """Adds the boundaries of another query. What the data should look like stays ours."""
@@ -51,4 +56,5 @@ class Clues:
             counts=list(dict.fromkeys(self.counts + other.counts)),
             limits=list(dict.fromkeys(self.limits + other.limits)),
             null_traps=self.null_traps,
+            identities=self.identities,
         )

@@ -12,6 +12,7 @@ from mendgym.kinds.sql.grading.expectation import Expectation
 from mendgym.kinds.sql.grading.ordering import read_ordering
 from mendgym.kinds.sql.grading.plan import Plan
 from mendgym.kinds.sql.grading.reading import read_clues
+from mendgym.kinds.sql.grading.slips import likely_slips
 from mendgym.kinds.sql.grading.variants import build_variants
 
 _TASK_SCATTERS = 20
@@ -53,8 +54,10 @@ class Exam:
 
     def _resume(self) -> Iterator[Expectation]:
         plan = Plan(self._database, self._clues, self._reads)
-        suspect = self._broken if self.original.accepts(self._broken_result) else None
-        variants = build_variants(plan, self.reference, _TASK_SCATTERS, suspect)
+        suspects = likely_slips(self.reference.sql)
+        if self.original.accepts(self._broken_result):
+            suspects.append(self._broken)
+        variants = build_variants(plan, self.reference, _TASK_SCATTERS, suspects)
         return islice(variants, len(self._built), None)
 
     @cached_property

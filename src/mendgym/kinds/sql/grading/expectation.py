@@ -5,7 +5,7 @@ from functools import cached_property
 
 from mendgym.kinds.sql.engine.session import Result, Row, Session
 from mendgym.kinds.sql.grading.comparison import Tie, matches
-from mendgym.kinds.sql.grading.ordering import Ordering
+from mendgym.kinds.sql.grading.ordering import Ordering, read_ordering
 
 _WAYS = ("ASC", "DESC")
 _SLOWER_REWRITE = 20
@@ -44,8 +44,10 @@ class Expectation:
             return False
         if is_blank(answer.rows) and is_blank(self.result.rows):
             return True
-        if self._reference.ordered and len(answer.rows) > len(self.result.rows) == 1:
-            return matches(answer.rows, [Tie(tie.rows, len(tie.rows)) for tie in self._ties])
+        top_one = self._reference.offset is not None and len(self.result.rows) == 1
+        if top_one and self._reference.ordered:
+            winners = list(dict.fromkeys(self._ties[0].rows))
+            return matches(list(dict.fromkeys(answer.rows)), [Tie(winners, len(winners))])
         return False
 
     def is_left_to_chance(self) -> bool:
@@ -53,10 +55,17 @@ class Expectation:
 
         A bare column beside an aggregate can do that, or a tie at the LIMIT of a subquery.
         """
+        for subquery in map(read_ordering, self._reference.limited_subqueries):
+            # One that is correlated cannot run alone, and is left to the reruns.
+            if Expectation(self._session, subquery, self._operations)._cuts_a_tie():
+                return True
         reruns = [self._session.run_backwards(self._reference.sql, self._operations)]
         if self._reference.inner_limits:
             reruns += [self.run(self._reference.with_inner_ties_broken(way)) for way in _WAYS]
         return not all(rerun.error or self.accepts(rerun) for rerun in reruns)
+
+    def _cuts_a_tie(self) -> bool:
+        return bool(self.result.rows) and any(tie.take < len(tie.rows) for tie in self._ties)
 
     @cached_property
     def _ties(self) -> list[Tie]:

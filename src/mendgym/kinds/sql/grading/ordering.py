@@ -18,6 +18,7 @@ class Ordering:
     """The expression for the rows skipped; None where there is no LIMIT."""
     inner_limits: tuple[int, ...]
     """Where the LIMIT of each ordered subquery starts."""
+    limited_subqueries: tuple[str, ...]
 
     def with_ties_broken(self, width: int, direction: str) -> str:
         """All the rows before the limit, with ties sorted by the columns of the result."""
@@ -31,30 +32,49 @@ class Ordering:
         return sql
 
 
+@dataclass
+class _Level:
+    """The whole query, or the inside of a pair of brackets."""
+
+    start: int
+    ordered: bool = False
+    limited: bool = False
+
+
 def read_ordering(query: str) -> Ordering:
     sql = strip(query)
-    ordered = [False]  # for each open bracket, whether an ORDER BY has been seen in it
-    inner_limits = []
+    levels = [_Level(0)]
+    inner_limits, subqueries = [], []
     outer: list[Token] = []
     for token in tokenize(sql):
         if token.text == "(":
-            ordered.append(False)
-        elif token.text == ")" and len(ordered) > 1:
-            ordered.pop()
+            levels.append(_Level(token.end))
+        elif token.text == ")" and len(levels) > 1:
+            if (level := levels.pop()).limited:
+                subqueries.append(sql[level.start : token.start])
         elif token.text == "order":
-            ordered[-1] = True
-        elif len(ordered) == 1:
+            levels[-1].ordered = True
+        elif len(levels) == 1:
             outer.append(token)
-        elif token.text == "limit" and ordered[-1]:
+        elif token.text == "limit" and levels[-1].ordered:
+            levels[-1].limited = True
             inner_limits.append(token.start)
 
     limit = next((token for token in outer if token.text == "limit"), None)
-    if limit is None:
-        return Ordering(sql, sql, ordered[0], None, tuple(inner_limits))
-    offset = "0"
-    for token in outer[outer.index(limit) :]:
+    return Ordering(
+        sql,
+        body=sql[: limit.start] if limit else sql,
+        ordered=levels[0].ordered,
+        offset=_offset(sql, outer[outer.index(limit) :]) if limit else None,
+        inner_limits=tuple(inner_limits),
+        limited_subqueries=tuple(subqueries),
+    )
+
+
+def _offset(sql: str, clause: list[Token]) -> str:
+    for token in clause:
         if token.text == "offset":
-            offset = sql[token.end :]
-        elif token.text == ",":
-            offset = sql[limit.end : token.start]
-    return Ordering(sql, sql[: limit.start], ordered[0], offset, tuple(inner_limits))
+            return sql[token.end :]
+        if token.text == ",":  # LIMIT offset, count
+            return sql[clause[0].end : token.start]
+    return "0"

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from mendgym.kinds.sql.database import Database, Table
 from mendgym.kinds.sql.engine.functions import Value
+from mendgym.kinds.sql.engine.schema import quote
+from mendgym.kinds.sql.engine.tokens import tokenize
 from mendgym.kinds.sql.grading.clues import Clues, Place
 from mendgym.kinds.sql.grading.reading import read_tokens, tables_read
 from mendgym.kinds.sql.grading.values import Domain, default_values
@@ -16,7 +19,15 @@ class Plan:
     def __init__(self, database: Database, clues: Clues, read: frozenset[tuple[str, str]]) -> None:
         self.database = database
         self.clues = clues
-        self.tables = {table.name: table for table in database.tables if not table.is_view}
+        self.joined = _classes(clues.joins)
+        self.compared = _classes(clues.joins + clues.rivals)
+        self.presumed_keys = [place for place in clues.identities if self._is_a_name(place)]
+        """Columns to keep unique although the schema does not say so."""
+        self.tables = {
+            table.name: self._with_presumed_keys(table)
+            for table in database.tables
+            if not table.is_view
+        }
         self.read = read
         """The (table, column) pairs that the queries name."""
         names = [table.name for table in tables_read(database, read) if not table.is_view]
@@ -29,8 +40,6 @@ class Plan:
             if table.name not in names and any(key.table in names for key in table.foreign_keys)
         ]
         """Their other children, which an answer might bring in."""
-        self.joined = _classes(clues.joins)
-        self.compared = _classes(clues.joins + clues.rivals)
         self._same_key = _classes(clues.joins + self._declared_joins())
         self._domains: dict[str, dict[str, Domain]] = {}
 
@@ -50,16 +59,39 @@ class Plan:
             nullable = not (column.not_null or column.primary_key) and (
                 None in seen or place not in self.clues.null_traps
             )
+            nullable &= place not in self.presumed_keys
             ordinary = [value for value in seen if value is not None]
             ordinary.sort(key=lambda value: value == "")  # the first is a model for fresh ones
             ordinary = ordinary or _checked_values(table, place) or default_values(column)
-            domain = domains[column.name] = Domain(column, ordinary, nullable)
-            for condition in self.clues.conditions:
-                if condition.place in self._same_key.get(place, (place,)):
-                    domain.add(
-                        condition, decisive=condition.place in self.joined.get(place, (place,))
-                    )
+            domains[column.name] = Domain(column, ordinary, nullable)
+            self._add_conditions(table, place, domains[column.name])
         return domains
+
+    def _add_conditions(self, table: Table, place: Place, domain: Domain) -> None:
+        # Under CHECK (low < high), `low` cannot reach a constant unless `high` goes beyond it.
+        partners = _checked_together(table, place)
+        for condition in self.clues.conditions:
+            if condition.place in self._same_key.get(place, (place,)):
+                domain.add(condition, decisive=condition.place in self.joined.get(place, (place,)))
+            elif condition.place in partners and condition.reading == "value":
+                domain.surround(condition.constant)
+
+    def _is_a_name(self, place: Place) -> bool:
+        """Whether `GROUP BY teacher.name` means "for each teacher", as grouping by id does."""
+        table = self.database.table(place.table)
+        if table is None or not place.column.lower().endswith(("name", "title")):
+            return False
+        keys = [Place(table.name, key[0]) for key in table.unique_keys if len(key) == 1]
+        if not any(len(self.joined.get(key, ())) > 1 for key in keys):
+            return False
+        repeats = (
+            f"SELECT count(*) - count(DISTINCT {quote(place.column)}) FROM {quote(table.name)}"
+        )
+        return self.database.run(repeats).rows == [(0,)]
+
+    def _with_presumed_keys(self, table: Table) -> Table:
+        keys = [(place.column,) for place in self.presumed_keys if place.table == table.name]
+        return replace(table, unique_keys=(*table.unique_keys, *keys)) if keys else table
 
     def _declared_joins(self) -> list[tuple[Place, Place]]:
         return [
@@ -83,6 +115,17 @@ class Plan:
         for name in names:
             visit(name)
         return ordered
+
+
+def _checked_together(table: Table, place: Place) -> set[Place]:
+    """The columns of the same affinity that share a CHECK constraint with this one."""
+    own = table.column(place.column)
+    partners: set[Place] = set()
+    for check in _CHECK.findall(table.sql):
+        named = [column for token in tokenize(check) if (column := table.column(token.content))]
+        if own and own in named:
+            partners.update(Place(table.name, c.name) for c in named if c.affinity == own.affinity)
+    return partners
 
 
 def _checked_values(table: Table, place: Place) -> list[Value]:

@@ -98,7 +98,7 @@ class Planter:
                             given[name] = values[place]
                         elif (value := self._stack_value(table, place, group)) is not None:
                             given[name] = value
-                    record = self._add(table, given, insist=False) or given
+                    record = self._add(table, given) or given
                     for name, value in record.items():
                         values |= dict.fromkeys(
                             plan.joined.get(places[name], [places[name]]), value
@@ -132,11 +132,17 @@ class Planter:
             if attempt >= _ATTEMPTS // 2 and not insist:
                 given = {n: v for n, v in given.items() if self._is_needed(table, n)}
             record = self._invent(table, given, attempt)
-            if self._workshop.insert(table, record):
+            if not self._repeats_a_name(table, record) and self._workshop.insert(table, record):
                 self._rows[table.name].append(record)
                 self._unchecked.append((table, record))
                 return record
         return None
+
+    def _repeats_a_name(self, table: Table, record: Record) -> bool:
+        names = [place.column for place in self._plan.presumed_keys if place.table == table.name]
+        return any(
+            n in row and row[n] == record[n] for n in names for row in self._rows[table.name]
+        )
 
     def _is_needed(self, table: Table, column: str) -> bool:
         place = Place(table.name, column)

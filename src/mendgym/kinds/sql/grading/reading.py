@@ -114,7 +114,9 @@ class _TreeReader:
         clues = self._clues
         if isinstance(node, exp.Group):
             for term in node.expressions:
-                clues.grouped += self._places(_term(term, node.parent))
+                places = self._places(_term(term, node.parent))
+                clues.grouped += places
+                clues.identities += places if len(node.expressions) == 1 else []
         elif isinstance(node, exp.Window):
             for term in node.args.get("partition_by") or ():
                 clues.grouped += self._places(term)
@@ -124,9 +126,12 @@ class _TreeReader:
                 clues.joins += product(places, places)
         elif isinstance(node, exp.SetOperation):
             for left, right in zip(_outputs(node.this), _outputs(node.expression), strict=False):
-                clues.joins += product(self._places(left), self._places(right))
-        elif isinstance(node, exp.In) and isinstance(node.parent, exp.Not):
-            if query := node.args.get("query"):
+                self._match(left, right, identifies=not isinstance(node, exp.Union))
+                if isinstance(node, exp.Intersect):  # it takes two NULLs for a match
+                    clues.null_traps += self._places(right)
+        elif isinstance(node, exp.In) and (query := node.args.get("query")):
+            self._match(node.this, query, identifies=True)
+            if isinstance(node.parent, exp.Not):
                 clues.null_traps += self._places(query)
         elif isinstance(node, exp.Query) and (limit := node.args.get("limit")):
             parts = filter(None, (limit, node.args.get("offset")))
@@ -135,6 +140,12 @@ class _TreeReader:
             for term in node.args["order"].expressions if node.args.get("order") else ():
                 if not term.args.get("desc") and term.args.get("nulls_first"):
                     clues.null_traps += self._places(_term(term.this, node))
+
+    def _match(self, left: exp.Expr, right: exp.Expr, identifies: bool) -> None:
+        pairs = list(product(self._places(left), self._places(right)))
+        self._clues.joins += pairs
+        if identifies:
+            self._clues.identities += [one for one, other in pairs if one == other]
 
     def _compare(
         self, left: exp.Expr, right: exp.Expr, passes: int = 0, equal: bool = True

@@ -35,9 +35,15 @@ class Domain:
             self.passing += ((at or above), above, below)[condition.passes][:1]
         self.boundary += below + at + at + above
 
+    def surround(self, constant: Value) -> None:
+        """Adds values well clear of a constant, on both sides of it."""
+        self.boundary += (self._step(constant, distance) for distance in (-7, 7))
+
     def fresh(self, serial: int) -> Value:
         """A value that looks like the ordinary ones, and differs for each serial number."""
-        model = self.ordinary[0]
+        return self._step(self.ordinary[0], serial)
+
+    def _step(self, model: Value, serial: int) -> Value:
         if isinstance(model, bytes):
             return model[:_LONGEST] + str(serial).encode()
         if isinstance(model, str) and (moment := _moment(model)):

@@ -1,11 +1,11 @@
 """Chooses the hidden databases of a task."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, cycle, islice
 
 from mendgym.core.seeds import derive_seed
-from mendgym.kinds.sql.engine.session import Session, Size, connect_to_image
+from mendgym.kinds.sql.engine.session import Row, Session, Size, connect_to_image
 from mendgym.kinds.sql.grading.clues import Clues
 from mendgym.kinds.sql.grading.expectation import Expectation, is_blank
 from mendgym.kinds.sql.grading.ordering import Ordering
@@ -21,51 +21,67 @@ _SCATTERS = (
     Scatter(rows=6, variety=2, passing=0.85, nulls=0.25),
     Scatter(rows=5, variety=5, passing=0.2, nulls=0.1),
     Scatter(rows=14, variety=4, passing=0.8, nulls=0.05),
+    Scatter(rows=24, variety=6, passing=0.6, nulls=0.0),
     Scatter(rows=2, variety=1, passing=0.5, nulls=0.15),
 )
 _TALLEST_STACK = 1_200
 _MOST_THRESHOLDS = 4
 _DRAWS_PER_VARIANT = 3
-_LONGEST_SEARCH = 80
+_SEARCH_PER_SCATTER = 4
+_REFERENCE_ALLOWANCE = 10
 
 _workshop = lru_cache(maxsize=32)(Workshop)
 
 
 def build_variants(
-    plan: Plan, reference: Ordering, scatters: int, suspect: str | None = None
+    plan: Plan, reference: Ordering, scatters: int, suspects: Iterable[str] = ()
 ) -> Iterator[Expectation]:
     """What the reference gives on each of a series of hidden databases, built as they are needed.
 
-    If none of them tells `suspect` from the reference, the search goes on for one that does.
+    The series is longer where it would let one of the `suspects` pass, or a query that ignores the data.
     """
-    stacks = _stacks(plan.clues)
-    wanted = len(stacks) + scatters
-    layouts = chain(_SCATTERS[:2], stacks, cycle(_SCATTERS[2:] + _SCATTERS[:2]))
-    candidates = _candidates(plan, reference, layouts)
+    wanted = scatters + len(_stacks(plan.clues))
+    watch = _Watch(suspects)
     unreliable = []
-    informative = False
-    for variant in islice(candidates, _DRAWS_PER_VARIANT * wanted):
-        if variant.result.error:
-            continue
+    for variant in _candidates(plan, reference, draws=_DRAWS_PER_VARIANT * wanted, salt=scatters):
         if variant.is_left_to_chance():
             unreliable.append(variant)
             continue
+        watch.note(variant)
         yield variant
-        informative |= not is_blank(variant.result.rows)
-        if suspect is not None and not variant.tolerates(variant.run(suspect)):
-            suspect = None
-        wanted -= 1
-        if wanted <= 0 and informative:
+        if not (wanted := wanted - 1):
             break
-    if not informative:
-        # Better to insist on the reference's arbitrary choices than to let literal rows pass.
-        yield from unreliable[:scatters]
-    if suspect is not None:
-        for variant in islice(candidates, _LONGEST_SEARCH):
-            exposes = not variant.result.error and not variant.tolerates(variant.run(suspect))
-            if exposes and not variant.is_left_to_chance():
-                yield variant
-                break
+    if watch.satisfied or not plan.involved:
+        return
+    plain = Plan(plan.database, plan.clues.without_presumptions(), plan.read)
+    further = _candidates(plain, reference, draws=_SEARCH_PER_SCATTER * scatters, salt=-scatters)
+    # As a last resort, insist on the reference's arbitrary choices rather than let a cheat pass.
+    for variant in chain((each for each in further if not each.is_left_to_chance()), unreliable):
+        if watch.note(variant):
+            yield variant
+        if watch.satisfied:
+            return
+
+
+class _Watch:
+    """Follows whether the variants so far expose the suspect queries, and any constant one."""
+
+    def __init__(self, suspects: Iterable[str]) -> None:
+        self._suspects = list(suspects)
+        self._outcomes: set[frozenset[Row]] = set()
+
+    @property
+    def satisfied(self) -> bool:
+        return not self._suspects and len(self._outcomes) > 1
+
+    def note(self, variant: Expectation) -> bool:
+        """Whether this variant exposes something that the earlier ones did not."""
+        before = (len(self._suspects), len(self._outcomes))
+        if len(self._outcomes) < 2:
+            rows = variant.result.rows
+            self._outcomes.add(frozenset(() if is_blank(rows) else rows))
+        self._suspects = [sql for sql in self._suspects if variant.tolerates(variant.run(sql))]
+        return before != (len(self._suspects), len(self._outcomes))
 
 
 def _stacks(clues: Clues) -> list[Stack]:
@@ -83,14 +99,16 @@ def _stacks(clues: Clues) -> list[Stack]:
     return list(dict.fromkeys(stacks))
 
 
-def _candidates(
-    plan: Plan, reference: Ordering, layouts: Iterator[Scatter | Stack]
-) -> Iterator[Expectation]:
+def _candidates(plan: Plan, reference: Ordering, draws: int, salt: int) -> Iterator[Expectation]:
     database = plan.database
-    for index, layout in enumerate(layouts):
-        seed = derive_seed(database.fingerprint, len(plan.clues.conditions), index)
+    # Two cheap ones come first, since they catch most wrong answers.
+    layouts: list[Scatter | Stack] = [*_SCATTERS[:2], *_stacks(plan.clues)]
+    for index, layout in enumerate(islice(chain(layouts, cycle(_SCATTERS[::-1])), draws)):
+        seed = derive_seed(database.fingerprint, salt, index)
         image = Planter(plan, _workshop(database), seed).plant(layout)
         rows = layout.rows if isinstance(layout, Scatter) else layout.height * layout.groups
         size = Size(rows * len(plan.involved), database.size.widest_row)
         session = Session(connect_to_image(image), size)
-        yield Expectation(session, reference, 10 * session.operations)
+        variant = Expectation(session, reference, _REFERENCE_ALLOWANCE * session.operations)
+        if not variant.result.error:
+            yield variant

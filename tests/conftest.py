@@ -1,0 +1,71 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from mendgym.kinds.registry import load_tasks
+
+# Tiny models gain nothing from threads, and stall on them when the machine is busy.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def task_file(tmp_path_factory):
+    import tiny
+
+    return tiny.write_lines(tmp_path_factory.mktemp("tasks") / "pets.jsonl", tiny.TASK_LINES)
+
+
+@pytest.fixture(scope="session")
+def tasks(task_file):
+    return load_tasks(task_file)
+
+
+@pytest.fixture(scope="session")
+def tokenizer(tasks):
+    import tiny
+
+    return tiny.build_tokenizer(tasks)
+
+
+@pytest.fixture(scope="session")
+def random_model(tmp_path_factory, tokenizer):
+    """The folder of a model that solves nothing."""
+    import tiny
+
+    return tiny.save(tiny.build_model(tokenizer), tokenizer, tmp_path_factory.mktemp("random"))
+
+
+@pytest.fixture(scope="session")
+def undecided_model(tmp_path_factory, tokenizer, tasks):
+    """The folder of a model that fixes the pet tasks when sampled, sometimes, but not greedily."""
+    import tiny
+
+    model = tiny.teach_indecision(tiny.build_model(tokenizer), tokenizer, tasks)
+    return tiny.save(model, tokenizer, tmp_path_factory.mktemp("undecided"))
+
+
+@pytest.fixture
+def small_run(undecided_model, task_file, tmp_path):
+    """Makes the overrides for a run that takes a moment, in a folder under `tmp_path`."""
+
+    def overrides(name, *more):
+        return [
+            f"run.dir={tmp_path / name}",
+            f"model.name={undecided_model}",
+            "model.precision=float32",
+            f"tasks.train={task_file}",
+            f"tasks.eval={task_file}",
+            "rollout.tasks_per_step=3",
+            "rollout.group_size=4",
+            "rollout.max_tokens=20",
+            "rollout.temperature=1",
+            "learn.learning_rate=2e-3",
+            "learn.warmup_steps=0",
+            *more,
+        ]
+
+    return overrides

@@ -1,0 +1,37 @@
+import json
+from dataclasses import fields
+
+import pytest
+
+from mendgym.runs.diagnosis import Watch, diagnose
+from mendgym.runs.metrics import StepMetrics
+
+
+def step(**changes):
+    blank = {field.name: 0 for field in fields(StepMetrics)}
+    return StepMetrics(**blank | {"groups": 4, "finite": True, "endings": {}} | changes)
+
+
+@pytest.mark.parametrize(
+    ("endings", "cause"),
+    [
+        ({"wrong": 20, "fails": 10, "truncated": 2}, "all tied at zero"),
+        ({"solved": 32}, "all solved"),
+        ({"truncated": 30, "wrong": 2}, "truncated"),
+        ({"unparsable": 30, "wrong": 2}, "unparsable"),
+        ({"solved": 16, "wrong": 16}, "always or never"),
+    ],
+)
+def test_a_flat_run_says_why(endings, cause):
+    assert cause in diagnose([step(endings=endings)])
+
+
+def test_runs_with_signal_and_supervised_steps_are_left_alone():
+    assert diagnose([step(endings={"wrong": 31, "solved": 1}, informative_groups=1)]) is None
+    assert diagnose([step()]) is None
+
+
+def test_a_loss_that_is_not_finite_is_never_replaced_by_a_number():
+    broken = step(loss=float("nan"), finite=False)
+    assert json.loads(broken.to_json())["loss"] is None
+    assert "not finite" in next(Watch().warnings(broken))

@@ -1,0 +1,152 @@
+"""Real models and tokenizers, small enough to train in a test."""
+
+import json
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+from mendgym.core.blocking import wait_for
+from mendgym.core.policy import Conversation, Message, Request, Sampling
+from mendgym.kinds.registry import kind_of
+from mendgym.policies.local.chat import ChatCodec
+from mendgym.policies.local.loading import load_policy
+from mendgym.policies.settings import ModelSettings
+from mendgym.rollout.groups import first_conversation
+
+END = "<|end|>"
+TEMPLATE = (
+    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+)
+SCHEMA = (
+    "CREATE TABLE pets (id INTEGER PRIMARY KEY, name TEXT NOT NULL, age INTEGER NOT NULL);"
+    "INSERT INTO pets VALUES (1, 'Rex', 3), (2, 'Tom', 9), (3, 'Kit', 1), (4, 'Bo', 7);"
+)
+BUGS = {
+    "keyword": ("Name the pets.", "SELECT name FORM pets", "SELECT name FROM pets"),
+    "table": ("List the ages.", "SELECT age FROM pts", "SELECT age FROM pets"),
+    "aggregate": ("The top age?", "SELECT MIN(age) FROM pets", "SELECT MAX(age) FROM pets"),
+    "comparison": (
+        "Ids of pets over 5.",
+        "SELECT id FROM pets WHERE age < 5",
+        "SELECT id FROM pets WHERE age > 5",
+    ),
+}
+TASK_LINES = [
+    {"id": family, "kind": "sql", "family": family, "schema": SCHEMA}
+    | dict(zip(("statement", "broken", "reference"), texts, strict=True))
+    for family, texts in BUGS.items()
+]
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def build_tokenizer(tasks):
+    """Byte-level BPE whose padding token is its end token, as SmolLM2's is."""
+    texts = [f"assistant system user ```sql\n{task.reference}\n```" for task in tasks]
+    texts += [message.content for task in tasks for message in first_conversation(task, 1).messages]
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=480,
+        special_tokens=["<|start|>", END],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator(texts, trainer)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, eos_token=END, pad_token=END, chat_template=TEMPLATE
+    )
+
+
+def build_model(tokenizer, architecture="llama", **changes):
+    torch.manual_seed(0)
+    end = tokenizer.eos_token_id
+    settings = {
+        "vocab_size": len(tokenizer),
+        "hidden_size": 48,
+        "intermediate_size": 96,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "head_dim": 12,
+        "max_position_embeddings": 1024,
+        "initializer_range": 0.1,
+        "bos_token_id": None,
+        "eos_token_id": end,
+        "pad_token_id": end,
+    }
+    return AutoModelForCausalLM.from_config(
+        AutoConfig.for_model(architecture, **settings | changes)
+    )
+
+
+def teach_indecision(model, tokenizer, tasks):
+    """Makes it copy the broken query three times in five and fix it otherwise: RL has work to do."""
+    codec = ChatCodec(tokenizer, [tokenizer.eos_token_id])
+    rows = []
+    for task in tasks:
+        conversation = first_conversation(task, 1)
+        context = codec.context(conversation)
+        fixed = kind_of(task).reference_reply(task)
+        for reply in [fixed] * 2 + [fixed.replace(task.reference, task.broken)] * 3:
+            ids = codec.reply_ids(conversation, reply)
+            rows.append(([*context, *ids], [-100] * len(context) + list(ids)))
+    width = max(len(ids) for ids, _ in rows)
+    inputs = torch.tensor([ids + [0] * (width - len(ids)) for ids, _ in rows])
+    labels = torch.tensor([ids + [-100] * (width - len(ids)) for _, ids in rows])
+    optimiser = torch.optim.Adam(model.parameters(), lr=5e-3)
+    for _ in range(150):
+        optimiser.zero_grad()
+        model(input_ids=inputs, labels=labels).loss.backward()
+        optimiser.step()
+    return model
+
+
+def save(model, tokenizer, folder):
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def policy_for(folder, path="auto", precision="float32", *, adapted=True):
+    """With `adapted`, its adapter is random rather than zero, so that ignoring it would show."""
+    settings = ModelSettings(name=str(folder), path=path, precision=precision, device="cpu")
+    policy = load_policy(settings, training_seed=0)
+    if adapted:
+        generator = torch.Generator().manual_seed(1)
+        for weight in policy.trainable_weights().values():
+            weight.data.normal_(0, 0.05, generator=generator)
+        policy.weights_changed(0)
+    return policy
+
+
+def ask(policy, prompts, *, samples=1, max_tokens=12, temperature=1.0, **frame):
+    requests = [
+        Request(Conversation((Message("user", prompt),), **frame), seed=100 * number + sample)
+        for number, prompt in enumerate(prompts)
+        for sample in range(samples)
+    ]
+    return wait_for(policy.reply(requests, Sampling(max_tokens, temperature)))
+
+
+def scores_of(policy, turns, temperature=1.0, budget=256):
+    """Each turn's log-probabilities under the trainer, in the order of `turns`."""
+    found = {}
+    for scores in policy.score(turns, temperature, budget):
+        lengths = [len(turns[index].sampled_ids) for index in scores.indices]
+        found.update(zip(scores.indices, scores.logprobs.split(lengths), strict=True))
+    return [found[index] for index in range(len(turns))]
+
+
+def flat(tensors):
+    return torch.cat([tensor.detach().flatten() for tensor in tensors])

@@ -1,0 +1,59 @@
+import pytest
+
+from mendgym import InputError
+from mendgym.workflows.recipes import RECIPES, config_for_new_run
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_shipped_recipes_are_valid(name):
+    assert config_for_new_run(name, ["tasks.train=a", "tasks.eval=b"]).folder.name.startswith(name)
+
+
+def test_the_quickstart_is_reinforcement_learning_alone():
+    config = config_for_new_run("quickstart")
+    assert (config.learn.guided, config.supervised.epochs) == (False, 0)
+
+
+def test_giving_a_limit_replaces_the_recipes():
+    run = config_for_new_run("quickstart", ["run.minutes=2", "run.episodes=64"]).run
+    assert (run.steps, run.epochs, run.minutes, run.episodes) == (None, None, 2, 64)
+
+
+def test_a_resolved_configuration_reads_back_the_same(tmp_path):
+    config = config_for_new_run("quickstart", ["run.dir=a: ${b} #007", "learn.learning_rate=1e-5"])
+    (tmp_path / "mine.yaml").write_text(config.to_yaml())
+    assert config_for_new_run(tmp_path / "mine.yaml") == config
+    assert config.folder.name == "a: ${b} #007"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "override", "message"),
+    [
+        ("quickstart", "rollout.group_sise=4", "did you mean 'rollout.group_size'"),
+        ("quickstart", "steps=4", "did you mean 'run.steps'"),
+        ("quickstart", "run.steps=many", "run.steps: Input should be a valid integer"),
+        ("quickstart", "rollout.group_size=1", "rollout.group_size: .* greater than or equal to 2"),
+        ("quickstart", "run.steps=[", "cannot read the value"),
+        ("quickstart", "run.steps", "expected key=value"),
+        ("quickstart", "learn.learning_rate=.nan", "learn.learning_rate"),
+        ("quikstart", "run.steps=1", "did you mean 'quickstart'"),
+        ("absent.yaml", "run.steps=1", "cannot read absent.yaml"),
+        ("spider", "run.steps=1", "set tasks.train"),
+    ],
+)
+def test_mistakes_are_named(recipe, override, message):
+    with pytest.raises(InputError, match=message):
+        config_for_new_run(recipe, [override])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("run:\n  steps: 1\n bad", ":3: not valid YAML"),
+        ("run:\n  step: 1", ": unknown key 'run.step'"),
+    ],
+)
+def test_mistakes_in_a_file_name_it(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"mine.yaml{message}"):
+        config_for_new_run(tmp_path / "mine.yaml")

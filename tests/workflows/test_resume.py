@@ -1,0 +1,118 @@
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import tiny
+
+import mendgym
+from mendgym import InputError
+from mendgym.runs.folder import RunFolder
+
+EVERYTHING = ("supervised.epochs=1", "learn.guided=true", "learn.warmup_steps=3")
+
+
+def outcome(run):
+    """All that an interruption must not change: weights, episodes, and metrics other than time."""
+    metrics = [
+        {name: value for name, value in line.items() if "second" not in name}
+        for line in tiny.read_lines(run / "metrics.jsonl")
+    ]
+    episodes = {path.name: path.read_text() for path in (run / "episodes").glob("*.jsonl")}
+    return (run / "model" / "adapter_model.safetensors").read_bytes(), metrics, episodes
+
+
+def start(*arguments):
+    command = [sys.executable, "-m", "mendgym", "train", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def wait_for_line(process, beginning):
+    assert any(line.startswith(beginning) for line in process.stderr), "the run ended too early"
+
+
+@pytest.mark.parametrize("settings", [(), EVERYTHING], ids=["plain", "everything"])
+def test_two_steps_and_two_more_equal_four(small_run, tmp_path, settings):
+    mendgym.train(overrides=small_run("whole", "run.steps=4", *settings))
+    mendgym.train(overrides=small_run("halves", "run.steps=2", *settings))
+    mendgym.resume(tmp_path / "halves", ["run.steps=4"])
+    assert outcome(tmp_path / "halves") == outcome(tmp_path / "whole")
+
+
+def test_killing_a_run_at_any_moment_changes_nothing(small_run, tmp_path):
+    settings = ("run.steps=30", "run.checkpoint_seconds=0.05", *EVERYTHING)
+    mendgym.train(overrides=small_run("whole", *settings))
+    run = tmp_path / "killed"
+    arguments = small_run("killed", *settings)
+    for moment, delay in [("Loaded", 0), ("supervised step 1", 0), ("step", 0.11), ("step", 0.07)]:
+        with start(*arguments) as process:
+            wait_for_line(process, moment)
+            time.sleep(delay)
+            process.kill()
+        arguments = ["--resume", run]
+    with (run / "metrics.jsonl").open("a") as metrics:
+        metrics.write('{"step": 99, "cut sho')
+    mendgym.resume(run)
+    assert outcome(run) == outcome(tmp_path / "whole")
+
+
+def test_ctrl_c_saves_and_prints_the_resume_command(small_run, tmp_path):
+    run = tmp_path / "my run"
+    with start(*small_run("my run", "run.steps=100000")) as process:
+        wait_for_line(process, "step 2")
+        with pytest.raises(InputError, match="another process"):
+            mendgym.resume(run)
+        process.send_signal(signal.SIGINT)
+        _, messages = process.communicate()
+    assert process.returncode == 130
+    assert f"mendgym train --resume '{run}'" in messages
+    assert "Traceback" not in messages
+    steps = len(tiny.read_lines(run / "metrics.jsonl"))
+    assert [path.name for path in (run / "checkpoints").iterdir()] == [f"step-{steps:06d}"]
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(small_run, tmp_path):
+    mendgym.train(overrides=small_run("whole", "run.steps=4"))
+    mendgym.train(overrides=small_run("full", "run.steps=2"))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            mendgym.resume(tmp_path / "full", ["run.steps=4"])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.name for path in (tmp_path / "full" / "checkpoints").iterdir()] == ["step-000002"]
+    mendgym.resume(tmp_path / "full")
+    assert outcome(tmp_path / "full") == outcome(tmp_path / "whole")
+
+
+def test_nothing_is_overwritten(small_run, tmp_path):
+    mendgym.train(overrides=small_run("run", "run.steps=1"))
+    first = outcome(tmp_path / "run")
+    with pytest.raises(InputError, match="already holds a run"):
+        mendgym.train(overrides=small_run("run", "run.steps=2"))
+    with pytest.raises(InputError, match="not empty"):
+        mendgym.train(overrides=small_run("."))
+    assert outcome(tmp_path / "run") == first
+
+
+def test_a_folder_that_is_being_created_cannot_be_taken(small_run, tmp_path):
+    with RunFolder(tmp_path / "run").locked(), pytest.raises(InputError, match="another process"):
+        mendgym.train(overrides=small_run("run"))
+
+
+def test_a_resumed_run_must_be_the_same_run(small_run, tmp_path):
+    tasks = tiny.write_lines(tmp_path / "tasks.jsonl", tiny.TASK_LINES)
+    mendgym.train(overrides=small_run("run", "run.steps=1", f"tasks.train={tasks}"))
+    config = (tmp_path / "run" / "config.yaml").read_text()
+    tiny.write_lines(tasks, tiny.TASK_LINES[1:])
+    for override, message in [
+        ("run.seed=1", "run.seed cannot change"),
+        ("supervised.epochs=1", "supervised stage cannot change"),
+        ("run.steps=2", "tasks.train has changed"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            mendgym.resume(tmp_path / "run", [override])
+    assert (tmp_path / "run" / "config.yaml").read_text() == config
