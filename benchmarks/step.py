@@ -184,12 +184,14 @@ def measure(side: Side, options: argparse.Namespace) -> Measurement:
 
 
 def report(name: str, measured: Measurement) -> None:
+    speed = sum(measured.tokens) / sum(measured.seconds)
+    groups = len(measured.seconds) * ROLLOUT.tasks_per_step
     print(
         f"{name}: {statistics.fmean(measured.seconds):.1f} s a step"
         f" ({', '.join(f'{seconds:.1f}' for seconds in measured.seconds)});"
-        f" {sum(measured.tokens)} tokens, {sum(measured.tokens) / sum(measured.seconds):.0f} a second;"
-        f" {sum(measured.informative)} of {len(measured.seconds) * ROLLOUT.tasks_per_step} groups"
-        f" informative; peak memory {measured.peak_gb:.1f} GB",
+        f" {sum(measured.tokens)} tokens, {speed:.0f} a second;"
+        f" {sum(measured.informative)} of {groups} groups informative;"
+        f" peak memory {measured.peak_gb:.1f} GB",
         flush=True,
     )
 

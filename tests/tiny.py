@@ -91,7 +91,7 @@ def build_model(tokenizer, architecture="llama", **changes):
 
 
 def teach_indecision(model, tokenizer, tasks):
-    """Makes it copy the broken query three times in five and fix it otherwise: RL has work to do."""
+    """Makes it copy the broken query three times in five, and otherwise fix it."""
     codec = ChatCodec(tokenizer, [tokenizer.eos_token_id])
     rows = []
     for task in tasks:

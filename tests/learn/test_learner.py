@@ -69,6 +69,23 @@ def test_tied_groups_cost_no_training_pass(random_model, group_of):
     assert (update.trained_tokens, update.applied, moved) == (0, False, False)
 
 
+def test_tied_groups_still_count_in_the_batch(random_model, group_of):
+    _, alone, _ = learn(random_model, [group_of([1, 0, 0, 1])])
+    _, diluted, _ = learn(random_model, [group_of([1, 0, 0, 1]), group_of([0] * 4)])
+    torch.testing.assert_close(diluted, alone / 2)
+
+
+def test_training_ends_with_an_average_that_favours_later_steps(random_model, group_of):
+    policy = tiny.policy_for(random_model)
+    learner, visited = Learner(policy, LearnSettings(learning_rate=0.01), 1.0), []
+    for step in (1, 2):
+        learner.update([group_of([1, 0, 0, 1])], step)
+        visited.append(tiny.flat(policy.trainable_weights().values()))
+    learner.finish(2)
+    kept = tiny.flat(policy.trainable_weights().values())
+    torch.testing.assert_close(kept, (visited[0] + 6 * visited[1]) / 7)
+
+
 def test_masked_tokens_are_not_in_the_denominator(random_model, group_of):
     group = group_of([1, 0, 0, 1], [Finish.STOP, Finish.LENGTH, Finish.STOP, Finish.STOP])
     all_masked = group_of([1, 0, 1, 0], [Finish.LENGTH] * 4)

@@ -16,6 +16,9 @@ from mendgym.learn.settings import LearnSettings
 from mendgym.learn.state import load_state, save_state
 from mendgym.learn.trainable import TrainablePolicy
 
+_RECENCY = 5
+"""Step t counts as t to this power: the last third of a run makes nine tenths of the average."""
+
 
 @dataclass(frozen=True)
 class Update:
@@ -51,18 +54,22 @@ class Learner:
         self._temperature = temperature
         self._weights = policy.trainable_weights()
         self._optimiser = torch.optim.AdamW(self._weights.values(), weight_decay=0.0, fused=True)
+        self._average = {name: weight.detach().clone() for name, weight in self._weights.items()}
 
     def update(self, groups: Sequence[Group], step: int) -> Update:
         """One optimiser step, unless the groups teach nothing or the gradient is not finite."""
         self._optimiser.zero_grad()
         imitated = self._imitate([turn for group in groups for turn in group.demonstration])
         imitation = [gradient.clone() for gradient in self._gradients()]
-        reinforced = self._reinforce(self._advantaged_turns(groups))
-        tokens = imitated.tokens + reinforced.tokens
-        if not tokens:
+        played = self._unmasked_turns(groups)
+        reinforced = self._reinforce([(turn, advantage) for turn, advantage in played if advantage])
+        if not (trained := imitated.tokens + reinforced.tokens):
             return Update()
 
         guided_share = _share(imitation, self._gradients())
+        # Tied groups skip the training pass but still count, or a lone informative group would
+        # move the weights as far as a whole batch of them.
+        tokens = imitated.tokens + sum(len(turn.sampled_ids) for turn, _ in played)
         for gradient in self._gradients():
             gradient /= tokens
         loss = (imitated.loss + reinforced.loss) / tokens
@@ -72,19 +79,35 @@ class Learner:
             warmth = min(1.0, step / (self._settings.warmup_steps + 1))
             self._optimiser.param_groups[0]["lr"] = self._settings.learning_rate * warmth
             self._optimiser.step()
+            self._update_average(step)
             self._policy.weights_changed(step)
         gap = reinforced.gap / max(reinforced.tokens, 1)
-        return Update(finite, loss, norm, tokens, guided_share, gap)
+        return Update(finite, loss, norm, trained, guided_share, gap)
+
+    @torch.no_grad()
+    def finish(self, step: int) -> None:
+        """Gives the policy the weights to be kept. Checkpoints must be written before this."""
+        if self._settings.average_weights:
+            for name, weight in self._weights.items():
+                weight.copy_(self._average[name])
+            self._policy.weights_changed(step)
 
     def save(self, folder: Path) -> None:
-        save_state(folder, self._weights, self._optimiser)
+        save_state(folder, self._weights, self._average, self._optimiser)
 
     def restore(self, folder: Path, step: int) -> None:
-        load_state(folder, self._weights, self._optimiser)
+        load_state(folder, self._weights, self._average, self._optimiser)
         self._policy.weights_changed(step)
 
-    def _advantaged_turns(self, groups: Sequence[Group]) -> list[tuple[Turn, float]]:
-        """Tied groups have no advantage, so they cost no training pass."""
+    @torch.no_grad()
+    def _update_average(self, step: int) -> None:
+        """Polynomial-decay averaging, which needs no notice of when training will end."""
+        share = (_RECENCY + 1) / (_RECENCY + step)
+        for name, weight in self._weights.items():
+            self._average[name].lerp_(weight, share)
+
+    def _unmasked_turns(self, groups: Sequence[Group]) -> list[tuple[Turn, float]]:
+        """Each with its episode's advantage."""
         masked = (
             {Finish.NO_ROOM, Finish.LENGTH} if self._settings.mask_truncated else {Finish.NO_ROOM}
         )
@@ -93,7 +116,7 @@ class Learner:
             for group in groups
             for trajectory, advantage in zip(group.trajectories, group.advantages, strict=True)
             for turn in trajectory.turns
-            if advantage and turn.finish not in masked
+            if not trajectory.void and turn.finish not in masked
         ]
 
     def _imitate(self, turns: Sequence[Turn]) -> _Tally:

@@ -39,6 +39,7 @@ class Stage:
                     self.log.checkpoint(saved := position, self.learner.save)
             if position != saved:
                 self.log.checkpoint(position, self.learner.save)
+        self.learner.finish(position.step)
         return position
 
     def _step(self, position: Position) -> tuple[Position, StepMetrics]:

@@ -13,6 +13,8 @@ class LearnSettings(Settings):
     """Bounds memory. It does not change the gradient."""
     mask_truncated: bool = False
     """Leave replies that reached the token limit out of the loss, instead of discouraging them."""
+    average_weights: bool = True
+    """End with an average of the later steps' weights, which is steadier than the last alone."""
     guided: bool = False
     """Teach the reference on tasks where the whole group failed."""
     guided_weight: PositiveFloat = 1.0

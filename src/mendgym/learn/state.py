@@ -1,4 +1,4 @@
-"""A learner's weights and optimiser moments on disk, exactly, as one safetensors file."""
+"""A learner's weights, their average and its optimiser's moments, as one safetensors file."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,21 +12,35 @@ from torch.optim import Optimizer
 from mendgym.core.errors import InputError
 
 _FILE = "learner.safetensors"
-_WEIGHT = "weight"
+_WEIGHT, _AVERAGE = "weight", "average"
 
 
-def save_state(folder: Path, weights: Mapping[str, nn.Parameter], optimiser: Optimizer) -> None:
+def save_state(
+    folder: Path,
+    weights: Mapping[str, nn.Parameter],
+    average: Mapping[str, Tensor],
+    optimiser: Optimizer,
+) -> None:
     tensors = {
         f"{part}/{name}": tensor.detach().cpu()
         for name, weight in weights.items()
-        for part, tensor in {_WEIGHT: weight, **optimiser.state.get(weight, {})}.items()
+        for part, tensor in {
+            _WEIGHT: weight,
+            _AVERAGE: average[name],
+            **optimiser.state.get(weight, {}),
+        }.items()
     }
     # Written by us rather than by safetensors, so that a full disk is an ordinary OSError.
     (folder / _FILE).write_bytes(save(tensors))
 
 
 @torch.no_grad()
-def load_state(folder: Path, weights: Mapping[str, nn.Parameter], optimiser: Optimizer) -> None:
+def load_state(
+    folder: Path,
+    weights: Mapping[str, nn.Parameter],
+    average: Mapping[str, Tensor],
+    optimiser: Optimizer,
+) -> None:
     path = folder / _FILE
     try:
         tensors = load(path.read_bytes())
@@ -42,5 +56,6 @@ def load_state(folder: Path, weights: Mapping[str, nn.Parameter], optimiser: Opt
         raise InputError(f"the checkpoint {path} was made for a different model")
     for name, weight in weights.items():
         weight.copy_(saved[name].pop(_WEIGHT))
+        average[name].copy_(saved[name].pop(_AVERAGE))
     moments = {index: saved[name] for index, name in enumerate(weights) if saved[name]}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})

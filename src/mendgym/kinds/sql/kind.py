@@ -4,11 +4,10 @@ from mendgym.core.environment import Environment
 from mendgym.core.errors import InputError
 from mendgym.core.grade import Grade
 from mendgym.core.kind import Kind
-from mendgym.core.replies import fenced
 from mendgym.kinds.sql.builtin import SETS
 from mendgym.kinds.sql.debugging import DebuggingEnvironment
 from mendgym.kinds.sql.grader import grade_query
-from mendgym.kinds.sql.repair import RepairEnvironment, grade_reply
+from mendgym.kinds.sql.repair import RepairEnvironment, grade_reply, reply_with
 from mendgym.kinds.sql.task import SqlTask
 
 
@@ -23,7 +22,7 @@ class SqlKind(Kind[SqlTask]):
         return grade_reply(task, answer)
 
     def reference_reply(self, task: SqlTask) -> str:
-        return fenced(task.reference.strip(), "sql")
+        return reply_with(task.reference)
 
     def require_playable(self, task: SqlTask) -> None:
         try:

@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from mendgym.core.replies import fenced
 from mendgym.kinds.sql.database import Result, Table
 from mendgym.kinds.sql.engine.schema import quote
 from mendgym.kinds.sql.task import SqlTask
@@ -16,16 +15,18 @@ _VALUE_WIDTH = 40
 
 
 def describe_task(task: SqlTask) -> str:
-    """The schema comes first, so that tasks on the same tables share a prefix."""
+    """The schema comes first, so that tasks on the same tables share a prefix.
+
+    The question comes last and the query has no fence: otherwise small models just copy the query.
+    """
     database = task.load()
     return "\n".join(
         [
             "Tables:",
             *map(_signature, relevant_tables(database.tables, task.broken, task.statement)),
-            f"Question: {task.statement}",
-            "Broken query:",
-            fenced(task.broken, "sql"),
+            f"Wrong query: {task.broken}",
             describe_result(database.run(task.broken), shown_rows=1),
+            f"Write the correct query for: {task.statement}",
         ]
     )
 

@@ -38,7 +38,7 @@ def build_variants(
 ) -> Iterator[Expectation]:
     """What the reference gives on each of a series of hidden databases, built as they are needed.
 
-    The series is longer where it would let one of the `suspects` pass, or a query that ignores the data.
+    The series is longer where one of the `suspects` would pass, or a query that ignores the data.
     """
     wanted = scatters + len(_stacks(plan.clues))
     watch = _Watch(suspects)
