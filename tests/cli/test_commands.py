@@ -113,7 +113,10 @@ def test_a_terminal_gets_a_live_display(small_run):
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
         screen = b""
-        with suppress(OSError), os.fdopen(ours, "rb") as terminal:  # Linux ends a terminal with EIO.
+        with (
+            suppress(OSError),
+            os.fdopen(ours, "rb") as terminal,
+        ):  # Linux ends a terminal with EIO.
             for line in terminal:
                 screen += line
     assert process.returncode == 0

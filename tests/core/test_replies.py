@@ -16,6 +16,12 @@ from mendgym.core.replies import extract_code, fenced
         "```sql SELECT 1```",
         "```SELECT 1```",
         "SELECT 1\n```",
+        "Here is the fix.\n```\nSELECT 1",
+        "``` sql\nSELECT 1\n```",
+        "````sql\nSELECT 1\n````",
+        "~~~sql\nSELECT 1\n~~~",
+        "```mysql\nSELECT 1\n```",
+        "`SELECT 1`",
         "SELECT 1\n```\nThis selects one.",
         "Try this:\n```sql\nSELECT 1\n```\nIt gives:\n```\n1\n```",
         "Not\n```sql\nSELEC 1\n```\nbut\n```sql\nSELECT 1\n```",
@@ -31,7 +37,7 @@ def test_an_empty_reply_has_no_code(reply):
     assert extract_code(reply, ("sql",)) == ""
 
 
-@given(st.text().filter(lambda text: text.strip() and "```" not in text))
+@given(st.text().filter(lambda text: text.strip() and "```" not in text and "~~~" not in text))
 def test_fenced_code_comes_back_unchanged(code):
     assert extract_code(f"Here:\n{fenced(code, 'sql')}\nDone.", ("sql",)) == code.strip()
 

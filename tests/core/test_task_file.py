@@ -63,10 +63,13 @@ def test_written_tasks_move_with_their_database(tmp_path):
     (home / "in.jsonl").write_text(line(schema=None, database="t.sql"))
     (original,) = load_tasks(home / "in.jsonl")
     write_tasks(home / "out" / "tasks.jsonl", [original])
+    fingerprint = original.fingerprint
     shutil.move(home, tmp_path / "moved")
     (moved,) = load_tasks(tmp_path / "moved" / "out" / "tasks.jsonl")
     assert moved.database == tmp_path / "moved" / "t.sql"
-    assert moved.fingerprint == original.fingerprint
+    assert moved.fingerprint == fingerprint
+    moved.database.write_text(TASK["schema"] + "INSERT INTO t VALUES (1);")
+    assert moved.fingerprint != fingerprint
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):

@@ -91,7 +91,9 @@ def test_the_opening_is_context_and_the_stop_string_ends_the_reply(
     undecided_model, tokenizer, tasks
 ):
     conversation = first_conversation(tasks[0], 1)
-    turn = tiny.policy_for(undecided_model).imitate(conversation, conversation.opening + "SELECT 1\n```")
+    turn = tiny.policy_for(undecided_model).imitate(
+        conversation, conversation.opening + "SELECT 1\n```"
+    )
     assert tokenizer.decode(turn.context_ids).endswith("assistant\n" + conversation.opening)
     assert tokenizer.decode(turn.sampled_ids) == "SELECT 1\n```"
 

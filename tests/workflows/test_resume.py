@@ -98,6 +98,13 @@ def test_nothing_is_overwritten(small_run, tmp_path):
     assert outcome(tmp_path / "run") == first
 
 
+def test_a_refused_run_keeps_the_users_empty_folder(small_run, tmp_path):
+    (tmp_path / "mine").mkdir()
+    with pytest.raises(InputError, match="no such task file"):
+        mendgym.train(overrides=small_run("mine", "tasks.train=absent.jsonl"))
+    assert list((tmp_path / "mine").iterdir()) == []
+
+
 def test_a_folder_that_is_being_created_cannot_be_taken(small_run, tmp_path):
     with RunFolder(tmp_path / "run").locked(), pytest.raises(InputError, match="another process"):
         mendgym.train(overrides=small_run("run"))

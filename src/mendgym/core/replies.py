@@ -4,8 +4,10 @@ import re
 
 FENCE = "```"
 
-# A reply may be cut off, or end at a stop string, before its fence closes.
-_BLOCK = re.compile(r"```(?:([\w+-]*)[ \t]*\r?\n)?(.*?)(?:```|\Z)", re.DOTALL)
+_FENCES = re.compile(r"`{3,}|^~{3,}", re.MULTILINE)
+# Lower case, because a capital word right after a fence is more likely the start of the code.
+_OTHER_LANGUAGE = re.compile(r"[ \t]*(?!select\b|with\b)[a-z][a-z0-9+-]*[ \t]*\r?\n")
+_INLINE = re.compile(r"`([^`]+)`")
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
@@ -13,27 +15,27 @@ def fenced(code: str, language: str) -> str:
     return f"{FENCE}{language}\n{code}\n{FENCE}"
 
 
+def has_fence(reply: str) -> bool:
+    return _FENCES.search(_THINKING.sub("", reply)) is not None
+
+
 def extract_code(reply: str, languages: tuple[str, ...]) -> str:
-    """The last block marked as one of `languages`, else the first block, else the whole reply."""
-    reply = _THINKING.sub("", reply)
-    if reply.count(FENCE) == 1 and _closes_an_opening(reply):
-        return reply.partition(FENCE)[0].strip()
+    """The last block marked as one of `languages`, else the first block, else the whole reply.
+
+    A reply may be cut off, or end at a stop string, before its fence closes.
+    """
+    before, *parts = _FENCES.split(_THINKING.sub("", reply))
+    before = before.strip()
+    mark = re.compile(rf"[ \t]*(?:{'|'.join(languages)})(?:\s|\Z)", re.IGNORECASE)
     marked: list[str] = []
     others: list[str] = []
-    for block in _BLOCK.finditer(reply):
-        tag, code = block[1], block[2].strip()
-        if tag is None:  # All on one line, where only a known language can be told from code.
-            first, _, rest = code.partition(" ")
-            tag, code = (first, rest.strip()) if first.lower() in languages else ("", code)
-        if code:
-            (marked if tag.lower() in languages else others).append(code)
-    if marked:
-        return marked[-1]
-    return others[0] if others else reply.partition(FENCE)[0].strip()
-
-
-def _closes_an_opening(reply: str) -> bool:
-    """Whether a lone fence ends code whose opening was in the prompt, rather than starting some."""
-    before, _, after = reply.partition(FENCE)
-    introduces = not before.strip() or before.rstrip().endswith(":")
-    return not introduces and not after.partition("\n")[0].strip()
+    for block in parts[::2]:
+        if tag := mark.match(block):
+            marked.append(block[tag.end() :].strip())
+        else:
+            tag = _OTHER_LANGUAGE.match(block)
+            others.append(block[tag.end() if tag else 0 :].strip())
+    if len(parts) == 1 and not marked and before and not before.endswith((":", ".", "!")):
+        return before  # The lone fence closes a block that the prompt opened.
+    inline = _INLINE.fullmatch(before)
+    return next(filter(None, [*reversed(marked), *others]), inline[1] if inline else before)

@@ -19,7 +19,7 @@ from mendgym.core.seeds import derive_seed
 
 def _from_task_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return (folder / path).resolve()
+    return Path(os.path.realpath(folder / path))  # Unlike resolve(), it survives a loop of links.
 
 
 def _to_task_file(path: Path, info: SerializationInfo) -> str:
@@ -51,9 +51,9 @@ class Task(BaseModel):
 
     @property
     def fingerprint(self) -> int:
-        """Changes when the task is edited, but not when its files are moved."""
+        """Changes when the task or its data is edited, but not when its files are moved."""
         values = (value for name, value in sorted(self) if name != "place" and value is not None)
-        return derive_seed(*(v.name if isinstance(v, Path) else str(v) for v in values))
+        return derive_seed(self.origin, *(str(v) for v in values if not isinstance(v, Path)))
 
     @property
     def cluster(self) -> str:

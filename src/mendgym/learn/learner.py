@@ -58,6 +58,11 @@ class Learner:
 
     def update(self, groups: Sequence[Group], step: int) -> Update:
         """One optimiser step, unless the groups teach nothing or the gradient is not finite."""
+        update = self._descend(groups, step)
+        self._update_average(step)
+        return update
+
+    def _descend(self, groups: Sequence[Group], step: int) -> Update:
         self._optimiser.zero_grad()
         imitated = self._imitate([turn for group in groups for turn in group.demonstration])
         imitation = [gradient.clone() for gradient in self._gradients()]
@@ -79,7 +84,6 @@ class Learner:
             warmth = min(1.0, step / (self._settings.warmup_steps + 1))
             self._optimiser.param_groups[0]["lr"] = self._settings.learning_rate * warmth
             self._optimiser.step()
-            self._update_average(step)
             self._policy.weights_changed(step)
         gap = reinforced.gap / max(reinforced.tokens, 1)
         return Update(finite, loss, norm, trained, guided_share, gap)

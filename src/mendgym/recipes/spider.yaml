@@ -1,4 +1,4 @@
-# Real queries, where an untrained small model succeeds too rarely to learn from rewards alone:
+# For real queries, where a small untrained model succeeds too rarely to learn quickly from rewards:
 # it is taught the references first. Give it tasks.train=FILE and tasks.eval=FILE.
 run:
   episodes: 5000
@@ -10,8 +10,9 @@ supervised:
   learning_rate: 3.0e-4
 rollout:
   tasks_per_step: 8
-  group_size: 8
+  group_size: 16
   max_tokens: 80
+  temperature: 0.8
 learn:
-  learning_rate: 1.0e-4
-  warmup_steps: 5
+  learning_rate: 2.0e-4
+  warmup_steps: 4

@@ -1,6 +1,6 @@
 """How episodes are played."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
 from mendgym.core.settings import Settings
 
@@ -13,4 +13,4 @@ class RolloutSettings(Settings):
     """For each reply."""
     max_turns: PositiveInt = 1
     """Above one, episodes are the kind's multi-turn loop."""
-    temperature: PositiveFloat = 1.0
+    temperature: float = Field(default=1.0, ge=0.01)

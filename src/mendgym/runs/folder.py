@@ -1,7 +1,7 @@
 """A run folder, held by one process at a time."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +22,7 @@ class RunFolder:
         self.model = path / "model"
         self.summary = path / "summary.json"
         self.supervised = path / "supervised"
+        self._was_there = path.exists()
 
     @property
     def exists(self) -> bool:
@@ -56,8 +57,14 @@ class RunFolder:
         """Undoes `created`, for a run that turned out unable to start."""
         self.config.unlink()
         (self.path / _LOCK).unlink(missing_ok=True)
-        if not any(self.path.iterdir()):
+        if not self._was_there and not any(self.path.iterdir()):
             self.path.rmdir()
+
+    def reopen(self, config_text: str, outdated: Iterable[str]) -> None:
+        """Marks the run as unfinished again, and drops the evaluations that no longer hold."""
+        for path in (self.summary, *map(self.evaluation, outdated)):
+            path.unlink(missing_ok=True)
+        write_text(self.config, config_text)
 
     def require_same_inputs(self, fingerprints: Mapping[str, str]) -> None:
         """Notes what the run began with, and later refuses to continue with anything else."""

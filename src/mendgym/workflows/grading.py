@@ -1,5 +1,6 @@
 """Grading answers that came from elsewhere."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from mendgym.core.files import read_records
 from mendgym.core.task import Task
 from mendgym.kinds.registry import kind_of, load_tasks
 from mendgym.workflows.results import Json
+
+logger = logging.getLogger(__name__)
 
 
 def grade(tasks: str | Path, answers: str | Path) -> list[Json]:
@@ -24,10 +27,10 @@ def grade(tasks: str | Path, answers: str | Path) -> list[Json]:
 
 def _read_answers(path: Path, tasks: dict[str, Task]) -> Iterator[tuple[Task, str]]:
     for place, record in read_records(path):
-        for field in ("id", "answer"):
-            if field not in record:
-                raise InputError(f"{place}: {field!r} is missing")
+        if "id" not in record:
+            raise InputError(f"{place}: 'id' is missing")
         if (task := tasks.get(str(record["id"]))) is None:
             raise InputError(f"{place}: there is no task with the id {record['id']!r}")
-        # Whatever a model's harness put in place of text, such as null, is an empty answer.
-        yield task, record["answer"] if isinstance(record["answer"], str) else ""
+        if not isinstance(answer := record.get("answer"), str):
+            logger.warning("%s: 'answer' is not text, and counts as empty", place)
+        yield task, answer if isinstance(answer, str) else ""

@@ -43,6 +43,8 @@ def open_policy(
     if (run := RunFolder(Path(name))).exists:
         if not run.model.is_dir():
             raise InputError(f"the run {name} has no model yet; finish it with train --resume")
+        if not run.summary.exists():
+            logger.warning("The run %s is unfinished: its model is from an earlier ending.", name)
         settings = settings.model_copy(update={"name": str(run.model)})
 
     from mendgym.policies.local.loading import load_policy  # Importing torch takes seconds.

@@ -57,7 +57,7 @@ def _from_file(path: Path) -> _Values:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: not valid YAML: {error}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected sections of settings, such as 'run:' and 'model:'")
@@ -78,7 +78,7 @@ def _from_overrides(overrides: Sequence[str]) -> _Values:
 def _parse_value(key: str, text: str) -> Any:
     try:
         return OmegaConf.from_dotlist([f"value={text}"]).value
-    except (OmegaConfBaseException, yaml.YAMLError) as error:
+    except (OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         raise InputError(f"{key}: cannot read the value {text!r}") from error
 
 
@@ -124,7 +124,10 @@ def _anchored(key: str, value: Any) -> Any:
     """Makes paths absolute, so that a run resumes from any working directory."""
     if key not in _PATH_KEYS or not value or not isinstance(value, str):
         return value
-    path = Path(value).expanduser()
+    try:
+        path = Path(value).expanduser().resolve()
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"{key}: cannot use the path {value!r}: {error}") from error
     if key == "run.dir" or (value not in BUILTIN_SETS and path.exists()):
-        return str(path.resolve())
+        return str(path)
     return value

@@ -86,6 +86,8 @@ def _plant(
 ) -> int:
     if output.exists():
         raise InputError(f"{output} already exists; remove it or choose another output file")
+    if (blocker := next(each for each in output.absolute().parents if each.exists())).is_file():
+        raise InputError(f"cannot write {output}: {blocker} is not a folder")
     tasks = generator.make_tasks(working, seed=seed, per_query=per_query, families=families)
     used = {task.id.removesuffix(f"-{task.family}") for task in tasks}
     _report(

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mendgym.core.errors import InfrastructureError, InputError
-from mendgym.core.files import write_text
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.stage_log import StageLog
 from mendgym.workflows.experiment import Experiment, StepListener
@@ -44,13 +43,15 @@ def resume(
     run = RunFolder(Path(run_dir))
     config = config_of_run(run, overrides)
     with run.locked(), _resumable(run):
-        if (
-            config.supervised != config_of_run(run).supervised
-            and StageLog(run.path).position().step
-        ):
+        stored = config_of_run(run)
+        if config.supervised != stored.supervised and StageLog(run.path).position().step:
             raise InputError("the supervised stage cannot change once reinforcement learning began")
         experiment = Experiment(config, run)
-        write_text(run.config, config.to_yaml())
+        same_weights = (config.model, config.learn.average_weights) == (
+            stored.model,
+            stored.learn.average_weights,
+        )
+        run.reopen(config.to_yaml(), ["after"] if same_weights else ["base", "before", "after"])
         return experiment.carry_out(on_step)
 
 

@@ -93,7 +93,7 @@ def test_a_bad_action_gets_a_readable_answer_and_costs_a_turn():
 
 
 def test_running_out_of_turns_earns_nothing():
-    *_, outcome = responses(["SELECT name FROM pets", "inspect_schema"], max_turns=2)
+    *_, outcome = responses(["inspect_error", "inspect_schema"], max_turns=2)
     assert isinstance(outcome, Outcome)
     assert outcome.out_of_turns
     assert sum(outcome.rewards.values()) == 0
@@ -109,12 +109,29 @@ def test_the_reference_reply_solves_either_mode(max_turns):
     [
         "inspect_sample pets",
         "inspect_sample('pets')",
+        "`inspect_sample pets;`",
         "```\ninspect_sample: pets\n```",
         json.dumps({"action_type": "inspect_sample", "table_name": "pets"}),
     ],
 )
 def test_spellings_of_an_action(reply):
     assert parse_action(reply) == Action(ActionType.INSPECT_SAMPLE, "pets")
+
+
+def test_a_query_is_told_from_prose():
+    assert parse_action("submit_query(SELECT (1))") == Action(ActionType.SUBMIT_QUERY, "SELECT (1)")
+    assert parse_action("<think>x</think>I am not sure") is None
+
+
+def test_a_task_that_an_empty_query_solves_is_unsound():
+    hopeless = TASK.model_copy(update={"reference": "SELECT name FROM pets WHERE age <> age"})
+    assert "never returns rows" in SqlKind().flaw(hopeless)
+
+
+def test_a_heavy_reference_is_sound():
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 50000)"
+    heavy = TASK.model_copy(update={"reference": f"{numbers} SELECT count(*) FROM n, pets"})
+    assert SqlKind().flaw(heavy) is None
 
 
 @given(st.lists(st.sampled_from([*ActionType, "{", '"', "```", "\n", "SELECT"]) | st.text()))

@@ -318,3 +318,25 @@ def test_a_condition_passes_exactly_when_it_is_equivalent(
     )
     query = f"SELECT name, amount {JOINED} WHERE units > 2 AND age"
     assert grade(f"{query} {right}", f"{query} {given}").solved == equivalent
+
+
+BUSIEST = "SELECT customer_id FROM sale GROUP BY customer_id ORDER BY {} DESC LIMIT 1"
+OLDEST_CITY = "SELECT city FROM customer GROUP BY city ORDER BY {} DESC LIMIT 1"
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer"),
+    [
+        (BUSIEST.format("count(*)"), BUSIEST.format("sum(amount)")),
+        (OLDEST_CITY.format("count(*)"), OLDEST_CITY.format("sum(age)")),
+        ("SELECT abs(age) FROM customer", "SELECT age FROM customer"),
+        ("SELECT id FROM customer WHERE age < 40", "SELECT id FROM customer WHERE abs(age) < 40"),
+        ("SELECT id FROM customer WHERE instr(name, 'zq') > 0", "SELECT 1 WHERE 0"),
+        (
+            "SELECT id FROM sale WHERE julianday('2024-01-01') - julianday(day) > 9000",
+            "SELECT 1 WHERE 0",
+        ),
+    ],
+)
+def test_differences_behind_functions_are_exposed(reference, answer):
+    assert grade(reference, answer).verdict is Verdict.WRONG

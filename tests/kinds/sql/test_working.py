@@ -45,7 +45,7 @@ def test_other_comments_are_neither_statement_nor_query(tmp_path: Path) -> None:
         ("-- One.\nSELECT 'a;", r"shop\.sql:2: this quote is never closed"),
         ("", r"shop\.sql: holds no queries"),
         ("-- Only talk.\n;", r"shop\.sql: holds no queries"),
-        (b"\xff\xfe-", r"shop\.sql: not UTF-8"),
+        (b"\xff\xfe-", r"shop\.sql:1: not valid UTF"),
     ],
 )
 def test_a_bad_file_is_explained(tmp_path: Path, content: str | bytes, message: str) -> None:
@@ -54,5 +54,5 @@ def test_a_bad_file_is_explained(tmp_path: Path, content: str | bytes, message: 
 
 
 def test_a_missing_file_is_named(tmp_path: Path) -> None:
-    with pytest.raises(InputError, match=r"absent\.sql: cannot read"):
+    with pytest.raises(InputError, match=r"cannot read .*absent\.sql"):
         read_queries(tmp_path / "absent.sql", DATABASE)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from mendgym.core.replies import has_fence
 from mendgym.kinds.sql.repair import query_in
 
 
@@ -23,7 +24,7 @@ class Action:
     """The query to submit, or the table to sample."""
 
 
-_NAMED = re.compile(rf"({'|'.join(ActionType)})\b[ \t:(]*(.*)", re.DOTALL)
+_NAMED = re.compile(rf"({'|'.join(ActionType)})\b[ \t:]*(.*)", re.DOTALL)
 _STARTS_AS_QUERY = re.compile(r"(select|with|values)\b|--|/\*", re.IGNORECASE)
 
 
@@ -35,9 +36,10 @@ def parse_action(reply: str) -> Action | None:
     if named := _NAMED.match(text):
         action_type = ActionType(named[1])
         if action_type is ActionType.SUBMIT_QUERY:
-            return Action(action_type, named[2].strip())
-        return Action(action_type, named[2].partition("\n")[0].strip(" \r()'\"`."))
-    if text and (text != reply.strip() or _STARTS_AS_QUERY.match(text)):
+            call = re.fullmatch(r"\((.*)\)", named[2], re.DOTALL)
+            return Action(action_type, call[1] if call else named[2].strip())
+        return Action(action_type, named[2].partition("\n")[0].strip(" \r()'\"`.;"))
+    if text and (has_fence(reply) or _STARTS_AS_QUERY.match(text)):
         return Action(ActionType.SUBMIT_QUERY, text)
     return None
 

@@ -27,6 +27,7 @@ class DebuggingEnvironment(Environment):
         self._task = task
         self._database = task.load()
         self._max_turns = self._turns_left = max_turns
+        self._acted = False
         self._query = task.broken
         self._grade = Grade(Verdict.UNPARSABLE, "No query was submitted.")
 
@@ -36,13 +37,13 @@ class DebuggingEnvironment(Environment):
     async def step(self, reply: str) -> Observation | Outcome:
         action = parse_action(reply)
         text = self._perform(action) if action else f"That is not an action. {_ACTIONS}"
+        self._acted |= action is not None
         self._turns_left -= 1
         if not self._grade.solved and self._turns_left:
             return Observation(self._with_turns_left(text))
         promptness = self._grade.reward * _PROMPTNESS_REWARD * self._turns_left / self._max_turns
         rewards = {"correct": self._grade.reward, "promptness": promptness}
-        out_of_turns = self._grade.verdict in (Verdict.WRONG, Verdict.FAILS)
-        return Outcome(self._grade, rewards, out_of_turns)
+        return Outcome(self._grade, rewards, out_of_turns=self._acted and not self._grade.solved)
 
     def _perform(self, action: Action) -> str:
         match action.type:

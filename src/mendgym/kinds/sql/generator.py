@@ -14,7 +14,7 @@ from mendgym.core.seeds import derive_seed
 from mendgym.kinds.sql.bugs import FAMILIES, Family
 from mendgym.kinds.sql.bugs.source import Role, Source
 from mendgym.kinds.sql.database import load_database
-from mendgym.kinds.sql.grader import grade_query
+from mendgym.kinds.sql.grader import accepts_no_rows, grade_query
 from mendgym.kinds.sql.task import SqlTask
 from mendgym.kinds.sql.working import WorkingQuery
 
@@ -65,7 +65,7 @@ def _sound_tasks(query: WorkingQuery, families: Sequence[Family], seed: int) -> 
         database=query.database,
     )
     database = load_database(path=unbroken.database)
-    if database.run(query.query).error or not grade_query(unbroken, query.query).solved:
+    if database.run(query.query).error or accepts_no_rows(unbroken):
         return
     try:
         source = Source(query.query, query.statement, database)

@@ -29,10 +29,20 @@ _exam = lru_cache(maxsize=48)(Exam)
 
 def grade_query(task: SqlTask, query: str) -> Grade:
     """The verdict on bare SQL. A task whose reference does not run raises `InputError`."""
-    database = task.load()
-    if error := _exam(database, task.reference, task.broken).original.result.error:
+    if error := reference_result(task).error:
         raise InputError(f"{task.label}: the reference does not run: {error}")
-    return _grade(database, task.reference, task.broken, strip(query))
+    return _grade(task.load(), task.reference, task.broken, strip(query))
+
+
+def reference_result(task: SqlTask) -> Result:
+    """On the task's own database, under the reference's larger budget."""
+    return _exam(task.load(), task.reference, task.broken).original.result
+
+
+def accepts_no_rows(task: SqlTask) -> bool:
+    """Whether no hidden database could make the reference return anything: an unsound task."""
+    nulls = ", ".join("NULL" for _ in reference_result(task).columns)
+    return grade_query(task, f"SELECT {nulls} WHERE 0").solved
 
 
 @lru_cache(maxsize=1024)  # the answers in a group often repeat

@@ -6,7 +6,7 @@ from mendgym.core.grade import Grade
 from mendgym.core.kind import Kind
 from mendgym.kinds.sql.builtin import SETS
 from mendgym.kinds.sql.debugging import DebuggingEnvironment
-from mendgym.kinds.sql.grader import grade_query
+from mendgym.kinds.sql.grader import accepts_no_rows, grade_query, reference_result
 from mendgym.kinds.sql.repair import RepairEnvironment, grade_reply, reply_with
 from mendgym.kinds.sql.task import SqlTask
 
@@ -26,17 +26,19 @@ class SqlKind(Kind[SqlTask]):
 
     def require_playable(self, task: SqlTask) -> None:
         try:
-            error = task.load().run(task.reference).error
+            error = reference_result(task).error
         except InputError as cause:
             raise InputError(f"{task.label}: {cause}") from cause
         if error is not None:
             raise InputError(f"{task.label}: its reference does not run: {error}")
 
     def flaw(self, task: SqlTask) -> str | None:
-        if (error := task.load().run(task.reference).error) is not None:
+        if (error := reference_result(task).error) is not None:
             return f"the reference does not run: {error}"
         if not (grade := self.grade(task, self.reference_reply(task))).solved:
             return f"the reference does not pass: {grade.feedback}"
         if grade_query(task, task.broken).solved:
             return "the broken query passes"
+        if accepts_no_rows(task):
+            return "a query that never returns rows passes"
         return None

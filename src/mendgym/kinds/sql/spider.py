@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mendgym.core.errors import InputError
+from mendgym.core.errors import InputError, describe_invalid
+from mendgym.core.files import read_text
 from mendgym.kinds.sql.database import load_database
 from mendgym.kinds.sql.working import WorkingQuery
 
@@ -39,9 +40,7 @@ def read_spider(path: Path) -> tuple[list[WorkingQuery], list[str]]:
 
 def _read_questions(file: Path) -> list[_Question]:
     try:
-        records = json.loads(file.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from error
+        records = json.loads(read_text(file))
     except ValueError as error:
         raise InputError(f"{file} is not valid JSON: {error}") from error
     if not isinstance(records, list) or not records:
@@ -51,8 +50,7 @@ def _read_questions(file: Path) -> list[_Question]:
         try:
             questions.append(_Question.model_validate(record))
         except ValidationError as error:
-            first = error.errors()[0]
-            cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+            cause = describe_invalid(error)
             raise InputError(f"{file}: record {index} is not a Spider question: {cause}") from error
     return questions
 

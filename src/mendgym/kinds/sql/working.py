@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mendgym.core.errors import InputError
+from mendgym.core.files import read_text
 
 _PIECE = re.compile(
     r"""
@@ -30,12 +31,7 @@ class WorkingQuery:
 
 def read_queries(path: Path, database: Path) -> list[WorkingQuery]:
     """Read a file of queries, each ended by `;` and preceded by a `-- comment`, its statement."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the queries: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text") from error
+    text = read_text(path).replace("\r\n", "\n")
     queries = [
         WorkingQuery(f"{path.stem}-{number}", statement, query, database)
         for number, (statement, query) in enumerate(_split(text, path), start=1)

@@ -8,6 +8,7 @@ from typing import cast
 
 import torch
 from peft import PeftModel
+from safetensors import SafetensorError
 from torch import nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
@@ -89,7 +90,10 @@ class AutoregressivePolicy:
         self._engine.weights_changed()
 
     def save(self, folder: Path) -> None:
-        self._model.save_pretrained(str(folder), save_embedding_layers=False)
+        try:
+            self._model.save_pretrained(str(folder), save_embedding_layers=False)
+        except SafetensorError as error:  # How it reports a full disk.
+            raise OSError(f"cannot write the model: {error}") from error
         self._tokenizer.save_pretrained(folder)
 
 

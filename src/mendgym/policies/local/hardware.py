@@ -5,6 +5,8 @@ import platform
 
 import torch
 
+from mendgym.core.errors import InputError
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _KEPT_BYTES = 2**30
 
@@ -12,6 +14,8 @@ _KEPT_BYTES = 2**30
 def choose_device(requested: str) -> torch.device:
     if requested == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if requested == "cuda" and not torch.cuda.is_available():
+        raise InputError("model.device=cuda, but PyTorch finds no CUDA device")
     return torch.device(requested)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from mendgym.core.errors import InfrastructureError
 from mendgym.core.policy import Finish
 
 
@@ -36,7 +37,7 @@ def draw_next(
     """Gives each reply one more token, drawn from its row of `logits` [rows, vocabulary]."""
     logprobs = (logits.float() / (temperature or 1.0)).log_softmax(dim=-1)
     if logprobs[:, 0].isnan().any():
-        raise FloatingPointError("the model's logits are not finite")
+        raise InfrastructureError("the model's logits are not finite")
     if temperature == 0:
         tokens = logprobs.argmax(dim=-1)[list(rows)]
     else:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import count, islice
+from itertools import count, islice, pairwise
 
 from mendgym.kinds.sql.database import Database, Result
 from mendgym.kinds.sql.engine.tokens import strip, tokenize
@@ -13,8 +13,9 @@ from mendgym.kinds.sql.grading.ordering import read_ordering
 from mendgym.kinds.sql.grading.plan import Plan
 from mendgym.kinds.sql.grading.reading import read_clues
 from mendgym.kinds.sql.grading.slips import likely_slips
-from mendgym.kinds.sql.grading.variants import build_variants
+from mendgym.kinds.sql.grading.variants import build_variants, build_wild_variants
 
+_NOT_FUNCTIONS = {"and", "as", "exists", "from", "in", "join", "not", "on", "or", "select", "where"}
 _TASK_SCATTERS = 20
 _ANSWER_SCATTERS = 8
 _REFERENCE_ALLOWANCE = 100
@@ -32,13 +33,16 @@ class Exam:
         self._unbuilt: Iterator[Expectation] | None = None
 
     def variants(self, query: str, result: Result) -> Iterator[Expectation]:
-        """The task's hidden databases, then some for any boundaries that only this answer has."""
+        """The task's hidden databases, then some for constants or functions only the answer has."""
         yield from self._task_variants()
         if not _constants(query) <= self._reference_constants:
             clues = self._clues.joined_with(self._read(query, result))
             if clues != self._clues:
                 plan = Plan(self._database, clues, self._reads | result.reads)
                 yield from build_variants(plan, self.reference, _ANSWER_SCATTERS)
+        if not _functions(query) <= _functions(self.reference.sql):
+            plan = Plan(self._database, self._clues, self._reads | result.reads)
+            yield from build_wild_variants(plan, self.reference)
 
     def _task_variants(self) -> Iterator[Expectation]:
         for index in count():
@@ -81,6 +85,11 @@ class Exam:
 
     def _read(self, query: str, result: Result) -> Clues:
         return read_clues(self._database, query, result.reads)
+
+
+def _functions(query: str) -> set[str]:
+    called = {word.text for word, after in pairwise(tokenize(query)) if after.text == "("}
+    return {name for name in called if name.isidentifier()} - _NOT_FUNCTIONS
 
 
 def _constants(query: str) -> Counter[str]:

@@ -30,6 +30,8 @@ class Scatter:
     passing: float
     """The chance that a value satisfies the conditions on its column."""
     nulls: float
+    outliers: float = 0.0
+    """The chance that a value which the queries read is far from the ordinary ones."""
 
 
 @dataclass(frozen=True)
@@ -193,6 +195,8 @@ class Planter:
         place = (table.name, domain.column.name)
         if domain.nullable and self._chance(self._style.nulls):
             return None
+        if self._style.outliers and self._may_stray(place) and self._chance(self._style.outliers):
+            return self._pick(domain.outliers())
         if domain.passing and self._chance(self._style.passing):
             return self._pick(domain.passing)
         if domain.boundary and self._chance(0.7 if domain.passing else 0.3):
@@ -206,6 +210,9 @@ class Planter:
         if place not in self._palettes:
             self._palettes[place] = self._palette(Place(*place), domain)
         return self._pick(self._palettes[place])
+
+    def _may_stray(self, place: tuple[str, str]) -> bool:
+        return place in self._plan.read and place not in self._plan.joined
 
     def _palette(self, place: Place, domain: Domain) -> list[Value]:
         size = min(self._style.variety, len(domain.ordinary))

@@ -102,6 +102,10 @@ class _TreeReader:
         elif isinstance(node, exp.Nullif | exp.Coalesce):
             for other in filter(None, [node.args.get("expression"), *node.expressions]):
                 self._compare(node.this, other, equal=False)
+        elif isinstance(node, exp.StrPosition):
+            if (sought := self._constant(node.args["substr"])) is not None:
+                for place in self._places(node.this):
+                    self._clues.conditions.append(Condition(place, f"%{sought}%", 0, "pattern"))
         elif isinstance(node, exp.Like | exp.Glob):
             pattern = self._constant(node.expression)
             if isinstance(pattern, str):

@@ -10,6 +10,7 @@ _WORD_SLIPS = {
     "distinct": "",
     "left": "",
     "all": "",
+    "abs": "",
     "and": "OR",
     "where": "WHERE 1 OR",
     "having": "HAVING 1 OR",

@@ -43,6 +43,13 @@ class Domain:
         """A value that looks like the ordinary ones, and differs for each serial number."""
         return self._step(self.ordinary[0], serial)
 
+    def outliers(self) -> list[Value]:
+        """Values of the ordinary type but not the ordinary size, which tell functions apart."""
+        model = self.ordinary[0]
+        if isinstance(model, bytes) or (isinstance(model, str) and not _is_quantity(model)):
+            return [model[:1], model[:_LONGEST] * 3]
+        return [self._step(model, distance) for distance in (-20_000, -400, 400, 20_000)]
+
     def _step(self, model: Value, serial: int) -> Value:
         if isinstance(model, bytes):
             return model[:_LONGEST] + str(serial).encode()
@@ -127,6 +134,10 @@ def _as_number(value: Value) -> int | float | None:
     if isinstance(value, str) and (match := _NUMBER.fullmatch(value)):
         return float(value) if match[1] else int(value)
     return value if isinstance(value, int | float) else None
+
+
+def _is_quantity(text: str) -> bool:
+    return _as_number(text) is not None or _moment(text) is not None
 
 
 def _around_date(condition: Condition, model: str) -> tuple[Sequence[Value], ...]:

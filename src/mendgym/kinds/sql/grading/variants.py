@@ -1,6 +1,7 @@
 """Chooses the hidden databases of a task."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, cycle, islice
 
@@ -24,6 +25,7 @@ _SCATTERS = (
     Scatter(rows=24, variety=6, passing=0.6, nulls=0.0),
     Scatter(rows=2, variety=1, passing=0.5, nulls=0.15),
 )
+_WILD_SCATTERS = tuple(replace(scatter, outliers=0.3) for scatter in _SCATTERS)
 _TALLEST_STACK = 1_200
 _MOST_THRESHOLDS = 4
 _DRAWS_PER_VARIANT = 3
@@ -54,13 +56,22 @@ def build_variants(
     if watch.satisfied or not plan.involved:
         return
     plain = Plan(plan.database, plan.clues.without_presumptions(), plan.read)
-    further = _candidates(plain, reference, draws=_SEARCH_PER_SCATTER * scatters, salt=-scatters)
+    further = chain(
+        _candidates(plain, reference, draws=_SEARCH_PER_SCATTER * scatters, salt=-scatters),
+        _planted(plain, reference, _WILD_SCATTERS, salt=0),
+    )
     # As a last resort, insist on the reference's arbitrary choices rather than let a cheat pass.
     for variant in chain((each for each in further if not each.is_left_to_chance()), unreliable):
         if watch.note(variant):
             yield variant
         if watch.satisfied:
             return
+
+
+def build_wild_variants(plan: Plan, reference: Ordering) -> Iterator[Expectation]:
+    """Databases with outlying values, where `sum(x)` no longer ranks groups as `count(*)` does."""
+    variants = _planted(plan, reference, _WILD_SCATTERS * 2, salt=0)
+    return (variant for variant in variants if not variant.is_left_to_chance())
 
 
 class _Watch:
@@ -100,10 +111,16 @@ def _stacks(clues: Clues) -> list[Stack]:
 
 
 def _candidates(plan: Plan, reference: Ordering, draws: int, salt: int) -> Iterator[Expectation]:
-    database = plan.database
     # Two cheap ones come first, since they catch most wrong answers.
     layouts: list[Scatter | Stack] = [*_SCATTERS[:2], *_stacks(plan.clues)]
-    for index, layout in enumerate(islice(chain(layouts, cycle(_SCATTERS[::-1])), draws)):
+    return _planted(plan, reference, islice(chain(layouts, cycle(_SCATTERS[::-1])), draws), salt)
+
+
+def _planted(
+    plan: Plan, reference: Ordering, layouts: Iterable[Scatter | Stack], salt: int
+) -> Iterator[Expectation]:
+    database = plan.database
+    for index, layout in enumerate(layouts):
         seed = derive_seed(database.fingerprint, salt, index)
         image = Planter(plan, _workshop(database), seed).plant(layout)
         rows = layout.rows if isinstance(layout, Scatter) else layout.height * layout.groups
