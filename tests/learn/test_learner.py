@@ -75,6 +75,13 @@ def test_tied_groups_still_count_in_the_batch(random_model, group_of):
     torch.testing.assert_close(diluted, alone / 2)
 
 
+def test_the_penalty_weight_scales_only_the_worse_episodes(random_model, group_of):
+    groups = [group_of([1, 0, 0, 0])]
+    none, quarter, full = (learn(random_model, groups, penalty_weight=w) for w in (0, 0.25, 1))
+    assert (none[0].trained_tokens, full[0].trained_tokens) == (2, 2 + 12 + 5 + 9)
+    torch.testing.assert_close(quarter[1], none[1].lerp(full[1], 0.25), atol=1e-5, rtol=1e-3)
+
+
 def test_training_ends_with_an_average_that_favours_later_steps(random_model, group_of):
     policy = tiny.policy_for(random_model)
     learner, visited = Learner(policy, LearnSettings(learning_rate=0.01), 1.0), []

@@ -116,7 +116,7 @@ class Learner:
             {Finish.NO_ROOM, Finish.LENGTH} if self._settings.mask_truncated else {Finish.NO_ROOM}
         )
         return [
-            (turn, advantage)
+            (turn, advantage if advantage > 0 else advantage * self._settings.penalty_weight)
             for group in groups
             for trajectory, advantage in zip(group.trajectories, group.advantages, strict=True)
             for turn in trajectory.turns

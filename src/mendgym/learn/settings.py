@@ -1,6 +1,6 @@
 """How the weights are updated. Importing this does not import torch."""
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from mendgym.core.settings import Settings
 
@@ -11,6 +11,8 @@ class LearnSettings(Settings):
     max_grad_norm: PositiveFloat = 1.0
     micro_batch_tokens: PositiveInt = 384
     """Bounds memory. It does not change the gradient."""
+    penalty_weight: float = Field(default=1.0, ge=0, le=1)
+    """Scales negative advantages. Pushed hard off near misses, a weak model lands on nonsense."""
     mask_truncated: bool = False
     """Leave replies that reached the token limit out of the loss, instead of discouraging them."""
     average_weights: bool = True

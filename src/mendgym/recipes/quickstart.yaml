@@ -1,12 +1,14 @@
-# Reinforcement learning alone on the built-in SQL tasks: about ten minutes on two cores.
+# Reinforcement learning alone on the built-in SQL tasks. Tuned on sql-validation.
 run:
-  steps: 80
+  steps: 70
 tasks:
   train: sql-train
   eval: sql-test
 rollout:
-  tasks_per_step: 4
-  group_size: 8
-  max_tokens: 56
+  tasks_per_step: 6
+  group_size: 16  # Large groups find rare successes, and the prefix tree makes repeats free.
+  max_tokens: 48
+  temperature: 0.8
 learn:
-  learning_rate: 5.0e-4
+  learning_rate: 4.0e-4
+  penalty_weight: 0.25

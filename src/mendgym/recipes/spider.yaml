@@ -6,7 +6,7 @@ tasks:
   train: null
   eval: null
 supervised:
-  epochs: 1
+  epochs: 0.6
   learning_rate: 3.0e-4
 rollout:
   tasks_per_step: 8
@@ -16,3 +16,4 @@ rollout:
 learn:
   learning_rate: 2.0e-4
   warmup_steps: 4
+  penalty_weight: 0.25
