@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 from typing import cast
 
+from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
+from mendgym.core.errors import InputError
 from mendgym.core.policy import Conversation
 
 # A Unicode noncharacter, so absent from real text. It marks where encoding must be split.
@@ -27,9 +29,12 @@ class ChatCodec:
             {"role": message.role, "content": self._defuse(message.content)}
             for message in conversation.messages
         ]
-        text = self._tokenizer.apply_chat_template(
-            messages, tokenize=False, add_generation_prompt=True
-        )
+        try:
+            text = self._tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True
+            )
+        except TemplateError as error:
+            raise InputError(f"the model's chat template refuses the prompt: {error}") from error
         return self._encode(cast(str, text) + conversation.opening)
 
     def reply_ids(self, conversation: Conversation, reply: str) -> tuple[int, ...]:

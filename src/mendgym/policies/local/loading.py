@@ -40,7 +40,9 @@ def load_policy(
         with _loading(settings.name):
             base_name = str(PeftConfig.from_pretrained(settings.name).base_model_name_or_path)
     with _loading(base_name):
-        base = AutoModelForCausalLM.from_pretrained(base_name, dtype=dtype, use_safetensors=True)
+        base = AutoModelForCausalLM.from_pretrained(
+            base_name, dtype=dtype, use_safetensors=True, trust_remote_code=False
+        )
     has_tokenizer = (Path(settings.name) / "tokenizer_config.json").is_file()
     tokenizer = _load_tokenizer(settings.name if has_tokenizer else base_name)
 
@@ -70,7 +72,9 @@ def _loading(name: str) -> Iterator[None]:
 
 def _load_tokenizer(name: str) -> PreTrainedTokenizerBase:
     with _loading(name):
-        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(name)
+        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(
+            name, trust_remote_code=False
+        )
     if not tokenizer.chat_template:
         raise InputError(f"the model {name!r} has no chat template; use an instruction-tuned one")
     return tokenizer
