@@ -204,7 +204,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--real-reward", action="store_true", help="let groups tie")
     parser.add_argument("--only", choices=SIDES)
-    parser.add_argument("--trl-micro-batch", type=int, choices=[1, 2, 4, 8, 16, 32], default=4)
+    parser.add_argument("--trl-micro-batch", type=int, choices=[1, 2, 4, 8, 16, 32], default=2)
     parser.add_argument("--trl-cache", choices=["static"], help="default: a growing cache")
     options = parser.parse_args()
     if options.tasks == parser.get_default("tasks") and not Path(options.tasks).is_file():
