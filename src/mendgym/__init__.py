@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mendgym.workflows.task_sets import list_task_sets as list_task_sets
     from mendgym.workflows.task_sets import make_tasks as make_tasks
     from mendgym.workflows.training import resume as resume
+    from mendgym.workflows.training import sft as sft
     from mendgym.workflows.training import train as train
 
 # Imported on first use, so that a command loads only what it needs.
@@ -27,6 +28,7 @@ _HOMES = {
     "list_task_sets": "workflows.task_sets",
     "make_tasks": "workflows.task_sets",
     "resume": "workflows.training",
+    "sft": "workflows.training",
     "train": "workflows.training",
 }
 __all__ = list(_HOMES)

@@ -6,7 +6,8 @@ import torch
 
 from mendgym.core.policy import Finish
 from mendgym.core.trajectory import Ending, Trajectory
-from mendgym.learn.collectors import Group, TaskStream, demonstrate
+from mendgym.learn.collectors import Group, TaskStream
+from mendgym.learn.demonstrations import from_reference
 from mendgym.learn.learner import Learner
 from mendgym.learn.settings import LearnSettings
 
@@ -123,7 +124,7 @@ def test_a_step_that_is_not_finite_is_reported_and_never_applied(random_model, g
 
 
 def test_the_guided_share_is_measured_on_the_gradients(random_model, group_of, tasks):
-    guided = Group((), [demonstrate(tiny.policy_for(random_model), tasks[0], 1)])
+    guided = Group((), from_reference(tasks[0], 1).turns(tiny.policy_for(random_model)))
     played = group_of([1, 0, 0, 0])
     updates = [learn(random_model, groups)[0] for groups in ([guided], [played], [guided, played])]
     imitation, reinforcement = (each.grad_norm * each.trained_tokens for each in updates[:2])

@@ -3,8 +3,10 @@
 import json
 import logging
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -25,21 +27,41 @@ app = typer.Typer(
 app.add_typer(task_commands.app, name="tasks")
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Recipe = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[RECIPE or FILE.yaml] [key=value ...]",
+        help="The recipes are quickstart (the default) and spider.",
+    ),
+]
+Resume = Annotated[Path | None, Option(metavar="RUN", help="Continue this run.")]
+
+_Workflow = Callable[..., dict[str, Any]]
 
 
 @app.command()
-def train(
-    arguments: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="[RECIPE or FILE.yaml] [key=value ...]",
-            help="The recipes are quickstart (the default) and spider.",
-        ),
-    ] = None,
-    resume: Annotated[Path | None, Option(metavar="RUN", help="Continue this run.")] = None,
-    as_json: AsJson = False,
-) -> None:
+def train(arguments: Recipe = None, resume: Resume = None, as_json: AsJson = False) -> None:
     """Evaluate a model, train it, and evaluate it again."""
+    _run(mendgym.train, mendgym.resume, arguments, resume, as_json)
+
+
+@app.command()
+def sft(arguments: Recipe = None, resume: Resume = None, as_json: AsJson = False) -> None:
+    """As train, but by imitation alone.
+
+    It teaches the references, or with supervised.source=RUN the solved episodes of an earlier run,
+    for one epoch unless a limit is given.
+    """
+    _run(mendgym.sft, partial(mendgym.resume, method="supervised"), arguments, resume, as_json)
+
+
+def _run(
+    start: _Workflow,
+    carry_on: _Workflow,
+    arguments: list[str] | None,
+    resume: Path | None,
+    as_json: bool,
+) -> None:
     from mendgym.cli.progress import progress_display  # Too heavy for the other commands.
 
     overrides = list(arguments or [])
@@ -49,9 +71,9 @@ def train(
     recipe = overrides.pop(0) if names_recipe else "quickstart"
     with progress_display() as show:
         if resume:
-            summary = mendgym.resume(resume, overrides, on_step=show)
+            summary = carry_on(resume, overrides, on_step=show)
         else:
-            summary = mendgym.train(recipe, overrides, on_step=show)
+            summary = start(recipe, overrides, on_step=show)
     result(json.dumps(summary) if as_json else describe_run(summary))
 
 

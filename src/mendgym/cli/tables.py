@@ -6,6 +6,7 @@ from typing import Any
 Json = Mapping[str, Any]
 
 _SYMPTOMS = {"error": "all that raise an error", "silent": "all silent"}
+_METHODS = {"reinforcement": "reinforcement learning", "supervised": "supervised training"}
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
@@ -43,7 +44,7 @@ def describe_run(summary: Json) -> str:
         lines += [
             describe_evaluations({name: summary[name] for name in stages}),
             "",
-            f"Change from reinforcement learning: {100 * change['rate']:+.1f} points "
+            f"Change from {_METHODS[summary['method']]}: {100 * change['rate']:+.1f} points "
             f"(95% interval {low:+.1f} to {high:+.1f}), {verdict}.",
             f"Tasks gained: {change['gained']}; lost: {change['lost']}.",
         ]

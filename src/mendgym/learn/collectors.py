@@ -7,18 +7,20 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from mendgym.core.policy import Sampling, Turn
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.core.trajectory import Trajectory
-from mendgym.kinds.registry import kind_of
 from mendgym.learn.advantages import group_advantages
+from mendgym.learn.demonstrations import Demonstration, from_reference
 from mendgym.learn.trainable import TrainablePolicy
-from mendgym.rollout.groups import first_conversation, play_groups
+from mendgym.rollout.groups import play_groups
 from mendgym.rollout.settings import RolloutSettings
 from mendgym.runs.position import Position
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,23 +38,28 @@ class Group:
     def informative(self) -> bool:
         return any(self.advantages)
 
+    @property
+    def episodes(self) -> int:
+        """Those played. An example that is only imitated counts as one."""
+        return len(self.trajectories) or 1
+
 
 class Collector(Protocol):
     def collect(self, position: Position) -> list[Group]: ...
 
 
-class TaskStream:
-    """The tasks over and over, reshuffled for each epoch."""
+class TaskStream(Generic[T]):
+    """The tasks, or their demonstrations, over and over, reshuffled for each epoch."""
 
-    def __init__(self, tasks: Sequence[Task], seed: int) -> None:
+    def __init__(self, tasks: Sequence[T], seed: int) -> None:
         self._tasks = tasks
         self._seed = seed
         self._epoch, self._order = -1, list(tasks)
 
-    def take(self, start: int, count: int) -> list[Task]:
+    def take(self, start: int, count: int) -> list[T]:
         return [self._at(place) for place in range(start, start + count)]
 
-    def _at(self, place: int) -> Task:
+    def _at(self, place: int) -> T:
         epoch, index = divmod(place, len(self._tasks))
         if epoch != self._epoch:
             shuffler = random.Random(derive_seed(self._seed, epoch))
@@ -61,17 +68,16 @@ class TaskStream:
 
 
 @dataclass(frozen=True)
-class ReferenceCollector:
-    """Supervised learning: the reference of every task, and no episodes."""
+class DemonstrationCollector:
+    """Supervised learning: examples to imitate, and no episodes."""
 
     policy: TrainablePolicy
-    tasks: TaskStream
-    tasks_per_step: int
-    max_turns: int
+    examples: TaskStream[Demonstration]
+    examples_per_step: int
 
     def collect(self, position: Position) -> list[Group]:
-        tasks = self.tasks.take(position.tasks, self.tasks_per_step)
-        return [Group((), [demonstrate(self.policy, task, self.max_turns)]) for task in tasks]
+        examples = self.examples.take(position.tasks, self.examples_per_step)
+        return [Group((), example.turns(self.policy)) for example in examples]
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class EpisodeCollector:
     """Reinforcement learning: a group of episodes for every task."""
 
     policy: TrainablePolicy
-    tasks: TaskStream
+    tasks: TaskStream[Task]
     settings: RolloutSettings
     seed: int
     guided: bool = False
@@ -98,10 +104,7 @@ class EpisodeCollector:
 
     def _guidance(self, trajectories: Sequence[Trajectory]) -> list[Turn]:
         results = [trajectory.solved for trajectory in trajectories if not trajectory.void]
-        if self.guided and results and not any(results):
-            return [demonstrate(self.policy, trajectories[0].task, self.settings.max_turns)]
-        return []
-
-
-def demonstrate(policy: TrainablePolicy, task: Task, max_turns: int) -> Turn:
-    return policy.imitate(first_conversation(task, max_turns), kind_of(task).reference_reply(task))
+        if not self.guided or not results or any(results):
+            return []
+        reference = from_reference(trajectories[0].task, self.settings.max_turns)
+        return reference.turns(self.policy) if reference else []

@@ -50,7 +50,7 @@ class Stage:
         seconds = time.perf_counter() - started
 
         played = [trajectory for group in groups for trajectory in group.trajectories]
-        reached = position.after_step(len(groups), len(played), seconds)
+        reached = position.after_step(len(groups), sum(group.episodes for group in groups), seconds)
         metrics = measure(groups, update, reached, seconds)
         self.log.record(metrics, played)
         return reached, metrics

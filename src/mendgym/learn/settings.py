@@ -23,8 +23,12 @@ class LearnSettings(Settings):
 
 
 class SupervisedSettings(Settings):
-    """An optional first stage that teaches the reference of every task."""
+    """Training by imitation: a recipe's optional first stage, or the whole of an `sft` run."""
 
     epochs: NonNegativeFloat = 0
     tasks_per_step: PositiveInt = 4
     learning_rate: PositiveFloat = 3e-4
+    source: str | None = Field(default=None, min_length=1)
+    """A run whose solved training episodes are taught, instead of the references."""
+    episodes_per_task: PositiveInt = 2
+    """The most taken from `source`. Easy tasks are solved most often, and would swamp the rest."""

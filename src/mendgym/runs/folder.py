@@ -77,8 +77,8 @@ class RunFolder:
             raise InputError(f"{manifest} is damaged: {error}") from error
         if recorded["format"] != FORMAT:
             raise InputError(f"{self.path}: run format {recorded['format']} needs a newer mendgym")
-        for name, fingerprint in fingerprints.items():
-            if recorded["inputs"].get(name) != fingerprint:
+        for name in sorted({*recorded["inputs"], *fingerprints}):
+            if recorded["inputs"].get(name) != fingerprints.get(name):
                 raise InputError(f"{name} has changed since the run {self.path} began")
 
     def write_summary(self, content: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from mendgym.core.errors import InputError
 from mendgym.core.files import PARTIAL_SUFFIX, atomically, read_text, remove, write_records
 from mendgym.core.trajectory import Trajectory
+from mendgym.runs.episodes import RecordedEpisode, read_episodes
 from mendgym.runs.metrics import StepMetrics
 from mendgym.runs.position import Position
 
@@ -32,6 +33,11 @@ class StageLog:
 
     def history(self) -> list[StepMetrics]:
         return [StepMetrics(**json.loads(line)) for line in self._metrics.read_bytes().splitlines()]
+
+    def episodes(self) -> Iterator[RecordedEpisode]:
+        """Those of training, oldest first. Never the held-out ones, which lie beside them."""
+        for path in sorted(self._episodes.glob("step-*.jsonl")):
+            yield from read_episodes(path)
 
     def checkpoint(self, position: Position, save: Callable[[Path], None]) -> None:
         """The previous checkpoint goes only once this one is whole."""

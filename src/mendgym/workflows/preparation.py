@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def playable_tasks(source: str | Path, limit: int | None = None) -> list[Task]:
-    """`limit` picks a fixed random sample, since files are often sorted by database or family."""
+    """`limit` picks a fixed random sample, since files are often sorted by origin or family."""
     tasks = load_tasks(source)
     if limit is not None and limit < len(tasks):
         tasks = [
@@ -59,13 +59,14 @@ def require_room(
     cramped = []
     for task in tasks:
         conversation = first_conversation(task, rollout.max_turns)
-        turn = policy.imitate(conversation, kind_of(task).reference_reply(task))
+        reference = kind_of(task).reference_reply(task)
+        turn = policy.imitate(conversation, reference or conversation.opening)
         if not policy.fits(len(turn.context_ids) + rollout.max_tokens):
             raise InputError(
                 f"{task.label}: a prompt of {len(turn.context_ids)} tokens and a reply of up to "
                 f"{rollout.max_tokens} exceed the model's context of {policy.context_limit} tokens"
             )
-        if len(turn.sampled_ids) > rollout.max_tokens:
+        if reference is not None and len(turn.sampled_ids) > rollout.max_tokens:
             cramped.append(len(turn.sampled_ids))
     if cramped:
         logger.warning(

@@ -1,7 +1,8 @@
 """Building a configuration from a recipe, a YAML file or a run, and `key=value` overrides."""
 
+import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,41 +15,96 @@ from mendgym.core.errors import InputError, describe_invalid, suggest
 from mendgym.core.files import read_text
 from mendgym.kinds.registry import BUILTIN_SETS
 from mendgym.runs.folder import RunFolder
-from mendgym.workflows.config import LIMITS, TrainConfig
+from mendgym.workflows.config import COMMANDS, LIMITS, Method, TrainConfig
+from mendgym.workflows.sft_settings import is_for_train, split_recipe, without_synonyms
+
+logger = logging.getLogger(__name__)
 
 RECIPES = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("recipes/*.yaml"))}
 
-_KEYS = [
-    f"{section}.{name}"
+_DEFAULTS = {
+    f"{section}.{name}": setting.default
     for section, field in TrainConfig.model_fields.items()
-    for name in getattr(field.annotation, "model_fields", ())
-]
-_PATH_KEYS = ("run.dir", "model.name", "tasks.train", "tasks.eval")
-_FIXED_KEYS = ("run.dir", "run.seed", "model.name", "model.lora_rank", "model.lora_alpha")
+    for name, setting in getattr(field.annotation, "model_fields", {}).items()
+}
+_KEYS = list(_DEFAULTS)
+_FOLDER_KEYS = ("run.dir", "supervised.source")
+_PATH_KEYS = (*_FOLDER_KEYS, "model.name", "tasks.train", "tasks.eval")
+_FIXED_KEYS = (
+    "run.dir",
+    "run.method",
+    "run.seed",
+    "model.name",
+    "model.lora_rank",
+    "model.lora_alpha",
+    "supervised.episodes_per_task",
+)
 
 _Values = dict[str, Any]
 """Settings by dotted key."""
 
 
-def config_for_new_run(recipe: str | Path, overrides: Sequence[str] = ()) -> TrainConfig:
-    path = RECIPES.get(str(recipe), Path(recipe))
+def config_for_new_run(
+    recipe: str | Path, overrides: Sequence[str] = (), method: Method = "reinforcement"
+) -> TrainConfig:
+    path, shipped = RECIPES.get(str(recipe), Path(recipe)), str(recipe) in RECIPES
     if not path.exists() and not path.suffix:
         raise InputError(f"unknown recipe {str(recipe)!r}; {suggest(str(recipe), RECIPES)}")
-    defaults = {"run.dir": f"runs/{path.stem}-{time.strftime('%Y%m%d-%H%M%S')}", "run.epochs": 1}
-    return _validated(_layered(defaults, _from_file(path), _from_overrides(overrides)))
+    written, given = _from_file(path), _from_overrides(overrides)
+    name = path.stem
+    if method == "supervised":
+        written, given = _file_for_sft(written, path, shipped), without_synonyms(given)
+        name += "-sft"
+    folder = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    values = _layered({"run.dir": folder, "run.method": method, "run.epochs": 1}, written, given)
+    if method == "reinforcement" and values.get("supervised.source"):
+        values.setdefault("supervised.epochs", 1)
+
+    config = _validated(values)
+    if (other := config.run.method) != method:
+        raise InputError(f"run.method is {other!r}, so the command for it is {COMMANDS[other]}")
+    # A file may spell out every default, as a run's config.yaml does.
+    chosen = [] if shipped else [key for key, value in written.items() if value != _DEFAULTS[key]]
+    _warn_of_unused(config, [*chosen, *given])
+    return config
 
 
 def config_of_run(run: RunFolder, overrides: Sequence[str] = ()) -> TrainConfig:
     if not run.exists:
         raise InputError(f"{run.path} is not a run folder: it has no {run.config.name}")
     stored = _from_file(run.config) | {"run.dir": str(run.path.resolve())}
-    changed = _layered(stored, _from_overrides(overrides))
-    config = _validated(changed)
-    before, after = (dict(_flatten(each.model_dump())) for each in (_validated(stored), config))
+    original, given = _validated(stored), _from_overrides(overrides)
+    if original.supervised_only:
+        given = without_synonyms(given)
+    config = _validated(_layered(stored, given))
+    before, after = (dict(_flatten(each.model_dump())) for each in (original, config))
     for key in _FIXED_KEYS:
         if before[key] != after[key]:
             raise InputError(f"{key} cannot change when a run is resumed; it is {before[key]!r}")
+    _warn_of_unused(config, given)
     return config
+
+
+def _file_for_sft(values: _Values, path: Path, shipped: bool) -> _Values:
+    if shipped or is_for_train(values):
+        values, left_out = split_recipe(values)
+        if left_out and not shipped:
+            logger.warning(
+                "%s is a recipe for mendgym train, so these belong to its reinforcement learning "
+                "and are left out: %s. To apply them, set run.method to supervised in the file.",
+                path,
+                ", ".join(left_out),
+            )
+    try:
+        return without_synonyms(values)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _warn_of_unused(config: TrainConfig, given: Collection[str]) -> None:
+    for key, reason in config.unused.items():
+        if key in given:
+            logger.warning("%s has no effect: %s.", key, reason)
 
 
 def _from_file(path: Path) -> _Values:
@@ -128,6 +184,6 @@ def _anchored(key: str, value: Any) -> Any:
         path = Path(value).expanduser().resolve()
     except (RuntimeError, ValueError) as error:
         raise InputError(f"{key}: cannot use the path {value!r}: {error}") from error
-    if key == "run.dir" or (value not in BUILTIN_SETS and path.exists()):
+    if key in _FOLDER_KEYS or (value not in BUILTIN_SETS and path.exists()):
         return str(path)
     return value

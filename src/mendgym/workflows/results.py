@@ -55,7 +55,7 @@ def compare(before: Sequence[Attempt], after: Sequence[Attempt]) -> Json:
 
 
 def overlap(training: Sequence[Task], held_out: Sequence[Task]) -> Json:
-    """How many held-out tasks share their source query, or their database, with training."""
+    """How many held-out tasks share their working original, or their origin, with training."""
     clusters, origins = {task.cluster for task in training}, {task.origin for task in training}
     return {
         "same_source": sum(task.cluster in clusters for task in held_out),

@@ -9,6 +9,7 @@ from pathlib import Path
 from mendgym.core.errors import InfrastructureError, InputError
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.stage_log import StageLog
+from mendgym.workflows.config import COMMANDS, Method, TrainConfig
 from mendgym.workflows.experiment import Experiment, StepListener
 from mendgym.workflows.recipes import config_for_new_run, config_of_run
 from mendgym.workflows.results import Json
@@ -26,25 +27,43 @@ def train(
 
     `recipe` is a shipped recipe's name or a YAML file; `overrides` are `key=value` strings.
     """
-    config = config_for_new_run(recipe, overrides)
-    with RunFolder(config.folder).created(config.to_yaml()) as run, _resumable(run):
-        try:
-            experiment = Experiment(config, run)
-        except InputError:
-            run.abandon()  # So that the corrected command can use the same folder.
-            raise
-        return experiment.carry_out(on_step)
+    return _start(config_for_new_run(recipe, overrides), on_step)
+
+
+def sft(
+    recipe: str | Path = "quickstart",
+    overrides: Sequence[str] = (),
+    *,
+    on_step: StepListener | None = None,
+) -> Json:
+    """As `train`, but by imitation alone, and for one epoch unless a limit is given.
+
+    It teaches the references, or with `supervised.source=RUN` that run's solved episodes.
+    """
+    return _start(config_for_new_run(recipe, overrides, "supervised"), on_step)
 
 
 def resume(
-    run_dir: str | Path, overrides: Sequence[str] = (), *, on_step: StepListener | None = None
+    run_dir: str | Path,
+    overrides: Sequence[str] = (),
+    *,
+    on_step: StepListener | None = None,
+    method: Method | None = None,
 ) -> Json:
-    """Continues a run from its last checkpoint, or from the start if it has none."""
+    """Continues a run of `train` or `sft` from its last checkpoint, or from the start without one.
+
+    With `method`, a run that trains by the other one is refused.
+    """
     run = RunFolder(Path(run_dir))
     config = config_of_run(run, overrides)
-    with run.locked(), _resumable(run):
+    if method not in (None, config.run.method):
+        raise InputError(
+            f"{run.path} is a run of {config.run.method} learning; "
+            f"continue it with: {_resume_command(run, config)}"
+        )
+    with run.locked(), _resumable(run, config):
         stored = config_of_run(run)
-        if config.supervised != stored.supervised and StageLog(run.path).position().step:
+        if _first_stage(config) != _first_stage(stored) and StageLog(run.path).position().step:
             raise InputError("the supervised stage cannot change once reinforcement learning began")
         experiment = Experiment(config, run)
         same_weights = (config.model, config.learn.average_weights) == (
@@ -55,11 +74,29 @@ def resume(
         return experiment.carry_out(on_step)
 
 
+def _start(config: TrainConfig, on_step: StepListener | None) -> Json:
+    with RunFolder(config.folder).created(config.to_yaml()) as run, _resumable(run, config):
+        try:
+            experiment = Experiment(config, run)
+        except InputError:
+            run.abandon()  # So that the corrected command can use the same folder.
+            raise
+        return experiment.carry_out(on_step)
+
+
+def _first_stage(config: TrainConfig) -> Json:
+    """Without the source's path: it may move, and a fingerprint guards its content."""
+    return {} if config.supervised_only else config.supervised.model_dump(exclude={"source"})
+
+
+def _resume_command(run: RunFolder, config: TrainConfig) -> str:
+    return f"{COMMANDS[config.run.method]} --resume {shlex.quote(str(run.path))}"
+
+
 @contextmanager
-def _resumable(run: RunFolder) -> Iterator[None]:
+def _resumable(run: RunFolder, config: TrainConfig) -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, OSError, InfrastructureError):
-        command = f"mendgym train --resume {shlex.quote(str(run.path))}"
-        logger.warning("The run stopped. Continue it with: %s", command)
+        logger.warning("The run stopped. Continue it with: %s", _resume_command(run, config))
         raise

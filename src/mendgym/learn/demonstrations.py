@@ -1,0 +1,52 @@
+"""Demonstrations: solved episodes to imitate, kept as text so that any model can learn them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mendgym.core.environment import Outcome
+from mendgym.core.policy import Conversation, Turn
+from mendgym.core.task import Task
+from mendgym.kinds.registry import kind_of
+from mendgym.rollout.groups import first_conversation
+
+if TYPE_CHECKING:
+    from mendgym.learn.trainable import TrainablePolicy
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    task: Task
+    exchanges: tuple[tuple[Conversation, str], ...]
+    """Each whole reply, opening included, after the conversation that called for it."""
+
+    def turns(self, policy: "TrainablePolicy") -> list[Turn]:
+        return [policy.imitate(conversation, reply) for conversation, reply in self.exchanges]
+
+
+def from_reference(task: Task, max_turns: int) -> Demonstration | None:
+    """None for a task without a known solution."""
+    reply = kind_of(task).reference_reply(task)
+    if reply is None:
+        return None
+    return Demonstration(task, ((first_conversation(task, max_turns), reply),))
+
+
+async def from_replies(task: Task, replies: Sequence[str], max_turns: int) -> Demonstration | None:
+    """Plays recorded replies again; None if they do not solve the task.
+
+    Only the environment knows where each opening ends. Asking it also keeps out an episode that
+    passed through a hole which the grader or the task's tests have since closed.
+    """
+    environment = kind_of(task).environment(task, max_turns)
+    conversation = Conversation.starting_with(await environment.start())
+    exchanges = []
+    for reply in replies:
+        if not reply.startswith(conversation.opening):
+            return None
+        exchanges.append((conversation, reply))
+        response = await environment.step(reply)
+        if isinstance(response, Outcome):
+            return Demonstration(task, tuple(exchanges)) if response.grade.solved else None
+        conversation = conversation.continued(reply, response)
+    return None

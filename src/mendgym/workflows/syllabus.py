@@ -1,0 +1,143 @@
+"""What supervised training teaches: references, or the solved episodes of an earlier run."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mendgym.core.blocking import wait_for
+from mendgym.core.errors import InputError
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.learn.demonstrations import Demonstration, from_reference, from_replies
+from mendgym.runs.episodes import RecordedEpisode
+from mendgym.runs.folder import RunFolder
+from mendgym.runs.stage_log import StageLog
+from mendgym.workflows.config import TrainConfig
+from mendgym.workflows.preparation import playable_tasks
+from mendgym.workflows.recipes import config_of_run
+
+if TYPE_CHECKING:
+    from mendgym.policies.local.autoregressive import AutoregressivePolicy
+
+logger = logging.getLogger(__name__)
+
+
+def syllabus(config: TrainConfig, training: Sequence[Task]) -> list[Demonstration]:
+    """The examples to imitate, in a fixed order; none where nothing is supervised."""
+    if not (config.supervised_only or config.supervised.epochs):
+        return []
+    if config.supervised.source is None:
+        return _references(training, config.rollout.max_turns)
+    try:
+        return _solved_episodes(RunFolder(Path(config.supervised.source)), config)
+    except InputError as error:
+        raise InputError(f"supervised.source: {error}") from error
+
+
+def fingerprint(examples: Iterable[Demonstration]) -> int:
+    return derive_seed(
+        *(
+            derive_seed(example.task.fingerprint, *(reply for _, reply in example.exchanges))
+            for example in examples
+        )
+    )
+
+
+def require_fit(
+    policy: "AutoregressivePolicy", examples: Sequence[Demonstration], config: TrainConfig
+) -> None:
+    """Every example must fit the model's context whole: nothing is ever cut to fit."""
+    source, limit = config.supervised.source, config.rollout.max_tokens
+    what = f"its episode in {source}" if source else "its prompt and reference"
+    longest_replies = []
+    for example in examples:
+        turns = example.turns(policy)
+        tokens = max(len(turn.context_ids) + len(turn.sampled_ids) for turn in turns)
+        if not policy.fits(tokens):
+            raise InputError(
+                f"{example.task.label}: the {tokens} tokens of {what} exceed the model's context "
+                f"of {policy.context_limit} tokens"
+            )
+        longest_replies.append(max(len(turn.sampled_ids) for turn in turns))
+    # Long references are reported with their tasks, whether or not they are taught.
+    if source and (cramped := [length for length in longest_replies if length > limit]):
+        logger.warning(
+            "%d of %d episodes have a reply over the limit of %d tokens; the longest has %d.",
+            len(cramped),
+            len(examples),
+            limit,
+            max(cramped),
+        )
+
+
+def _references(tasks: Sequence[Task], max_turns: int) -> list[Demonstration]:
+    examples = [example for task in tasks if (example := from_reference(task, max_turns))]
+    if not examples:
+        raise InputError(
+            "no training task has a reference to teach; set supervised.source to a run that solved "
+            "some of them, or train by reinforcement learning alone"
+        )
+    if missing := len(tasks) - len(examples):
+        logger.warning(
+            "%d of %d training tasks have no reference, and are left out of supervised training.",
+            missing,
+            len(tasks),
+        )
+    return examples
+
+
+def _solved_episodes(source: RunFolder, config: TrainConfig) -> list[Demonstration]:
+    earlier = config_of_run(source)
+    chosen = _best_distinct(StageLog(source.path).episodes(), config.supervised.episodes_per_task)
+    if not chosen:
+        raise InputError(f"the run {source.path} has no solved training episodes")
+    try:
+        tasks = {task.id: task for task in playable_tasks(str(earlier.tasks.train))}
+    except InputError as error:
+        raise InputError(f"cannot use the tasks.train of {source.config}: {error}") from error
+
+    max_turns = earlier.rollout.max_turns
+    logger.info("Checking %d solved episodes of %s", len(chosen), source.path)
+    known = [(tasks[episode.id], episode.replies) for episode in chosen if episode.id in tasks]
+    examples = wait_for(_replay(known, max_turns))
+    stale = "the tasks, their prompt or their grader have changed since"
+    if not examples:
+        raise InputError(f"no episode of {source.path} still solves its task; {stale}")
+    if lost := len(chosen) - len(examples):
+        logger.warning("%d episodes no longer solve their task and are left out; %s.", lost, stale)
+    if not source.summary.exists():
+        logger.warning(
+            "The run %s is unfinished. If it goes on, this one cannot be resumed.", source.path
+        )
+    if max_turns != config.rollout.max_turns:
+        logger.warning(
+            "The episodes are taught under their own prompts, those of rollout.max_turns=%d, "
+            "but this run has rollout.max_turns=%d.",
+            max_turns,
+            config.rollout.max_turns,
+        )
+    return examples
+
+
+def _best_distinct(episodes: Iterable[RecordedEpisode], per_task: int) -> list[RecordedEpisode]:
+    """Each task's solved episodes with the highest reward, the later of equals first."""
+    solved: defaultdict[str, dict[tuple[str, ...], RecordedEpisode]] = defaultdict(dict)
+    for episode in episodes:
+        if episode.solved:
+            solved[episode.id].pop(episode.replies, None)  # A repeat takes the later place.
+            solved[episode.id][episode.replies] = episode
+    chosen = []
+    for _, distinct in sorted(solved.items()):
+        ranked = sorted(distinct.values(), key=lambda episode: episode.reward or 0.0)
+        chosen += reversed(ranked[-per_task:])
+    return chosen
+
+
+async def _replay(
+    episodes: Sequence[tuple[Task, Sequence[str]]], max_turns: int
+) -> list[Demonstration]:
+    replays = (from_replies(task, replies, max_turns) for task, replies in episodes)
+    return [example for example in await asyncio.gather(*replays) if example]
