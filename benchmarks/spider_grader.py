@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from mendgym.core.grade import Verdict
+from mendgym.kinds.sql.cheats import as_literals
 from mendgym.kinds.sql.generator import make_tasks
 from mendgym.kinds.sql.grader import grade_query
 from mendgym.kinds.sql.spider import read_spider
@@ -114,19 +115,6 @@ def seconds_to_grade(task: SqlTask, query: str) -> float:
     start = time.perf_counter()
     grade_query(task, query)
     return time.perf_counter() - start
-
-
-def as_literals(task: SqlTask) -> str:
-    result = task.load().run(task.reference)
-    if not result.rows:
-        return f"SELECT {', '.join(['NULL'] * len(result.columns))} WHERE 0"
-    return "VALUES " + ",".join(f"({','.join(map(literal, row))})" for row in result.rows)
-
-
-def literal(value: object) -> str:
-    if isinstance(value, str):
-        return "'" + value.replace("'", "''") + "'"
-    return "NULL" if value is None else repr(value)
 
 
 # The yardstick. It shares no code with the grader.

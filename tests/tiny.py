@@ -118,14 +118,14 @@ def save(model, tokenizer, folder):
     return folder
 
 
-def policy_for(folder, path="auto", precision="float32", *, adapted=True):
+def policy_for(folder, path="auto", precision="float32", *, adapted=True, device="cpu"):
     """With `adapted`, its adapter is random rather than zero, so that ignoring it would show."""
-    settings = ModelSettings(name=str(folder), path=path, precision=precision, device="cpu")
+    settings = ModelSettings(name=str(folder), path=path, precision=precision, device=device)
     policy = load_policy(settings, training_seed=0)
     if adapted:
         generator = torch.Generator().manual_seed(1)
         for weight in policy.trainable_weights().values():
-            weight.data.normal_(0, 0.05, generator=generator)
+            weight.data.copy_(torch.empty(weight.shape).normal_(0, 0.05, generator=generator))
         policy.weights_changed(0)
     return policy
 

@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from mendgym.core.errors import InputError as InputError
     from mendgym.workflows.evaluation import evaluate as evaluate
     from mendgym.workflows.grading import grade as grade
+    from mendgym.workflows.machine import doctor as doctor
+    from mendgym.workflows.task_making import import_tasks as import_tasks
+    from mendgym.workflows.task_making import make_tasks as make_tasks
     from mendgym.workflows.task_sets import check_tasks as check_tasks
-    from mendgym.workflows.task_sets import import_tasks as import_tasks
     from mendgym.workflows.task_sets import list_task_sets as list_task_sets
-    from mendgym.workflows.task_sets import make_tasks as make_tasks
     from mendgym.workflows.training import resume as resume
     from mendgym.workflows.training import sft as sft
     from mendgym.workflows.training import train as train
@@ -22,11 +23,12 @@ if TYPE_CHECKING:
 _HOMES = {
     "InputError": "core.errors",
     "check_tasks": "workflows.task_sets",
+    "doctor": "workflows.machine",
     "evaluate": "workflows.evaluation",
     "grade": "workflows.grading",
-    "import_tasks": "workflows.task_sets",
+    "import_tasks": "workflows.task_making",
     "list_task_sets": "workflows.task_sets",
-    "make_tasks": "workflows.task_sets",
+    "make_tasks": "workflows.task_making",
     "resume": "workflows.training",
     "sft": "workflows.training",
     "train": "workflows.training",

@@ -37,7 +37,7 @@ def test_grade_prints_a_line_for_each_answer(mendgym, task_file, tmp_path):
     lines = [json.loads(line) for line in out.splitlines()]
     assert status == 0
     assert [(line["solved"], line["reward"]) for line in lines] == [(True, 1)] + [(False, 0)] * 4
-    assert all(line.keys() == {"id", "solved", "reward", "feedback"} for line in lines)
+    assert all(line.keys() == {"id", "solved", "reward", "rewards", "feedback"} for line in lines)
 
 
 def test_check_names_unsound_tasks_and_exits_one(mendgym, task_file, tmp_path):

@@ -72,7 +72,9 @@ def test_outgrowing_the_context_ends_the_episode(random_model, tasks):
 
 def test_a_truncated_reply_is_not_graded(undecided_model, tasks):
     policy = tiny.policy_for(undecided_model, adapted=False)
-    (group,) = play_groups(policy, tasks[:1], Sampling(4, temperature=0), size=2, max_turns=1, seed=0)
+    (group,) = play_groups(
+        policy, tasks[:1], Sampling(4, temperature=0), size=2, max_turns=1, seed=0
+    )
     assert {(each.ending, each.reward) for each in group} == {(Ending.TRUNCATED, 0)}
 
 

@@ -13,7 +13,8 @@ from typer import Argument, Option
 
 import mendgym
 from mendgym.cli import tasks as task_commands
-from mendgym.cli.tables import describe_evaluations, describe_run
+from mendgym.cli.options import AsJson, Tasks, Unsafe
+from mendgym.cli.tables import describe_evaluations, describe_machine, describe_run
 from mendgym.cli.terminal import NoteHandler, note, result
 from mendgym.core.errors import InfrastructureError, InputError
 
@@ -26,12 +27,11 @@ app = typer.Typer(
 )
 app.add_typer(task_commands.app, name="tasks")
 
-AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Recipe = Annotated[
     list[str] | None,
     Argument(
         metavar="[RECIPE or FILE.yaml] [key=value ...]",
-        help="The recipes are quickstart (the default) and spider.",
+        help="The recipes are quickstart (the default), python and spider.",
     ),
 ]
 Resume = Annotated[Path | None, Option(metavar="RUN", help="Continue this run.")]
@@ -40,13 +40,23 @@ _Workflow = Callable[..., dict[str, Any]]
 
 
 @app.command()
-def train(arguments: Recipe = None, resume: Resume = None, as_json: AsJson = False) -> None:
+def train(
+    arguments: Recipe = None,
+    resume: Resume = None,
+    as_json: AsJson = False,
+    _unsafe: Unsafe = False,
+) -> None:
     """Evaluate a model, train it, and evaluate it again."""
     _run(mendgym.train, mendgym.resume, arguments, resume, as_json)
 
 
 @app.command()
-def sft(arguments: Recipe = None, resume: Resume = None, as_json: AsJson = False) -> None:
+def sft(
+    arguments: Recipe = None,
+    resume: Resume = None,
+    as_json: AsJson = False,
+    _unsafe: Unsafe = False,
+) -> None:
     """As train, but by imitation alone.
 
     It teaches the references, or with supervised.source=RUN the solved episodes of an earlier run,
@@ -87,6 +97,7 @@ def evaluate(
     max_turns: Annotated[int | None, Option(help="Above 1, use the debugging loop.")] = None,
     seed: Annotated[int, Option(help="Seeds the tries, when there are several.")] = 0,
     as_json: AsJson = False,
+    _unsafe: Unsafe = False,
 ) -> None:
     """Measure how many tasks a model solves."""
     evaluation = mendgym.evaluate(
@@ -104,12 +115,20 @@ def evaluate(
 
 @app.command()
 def grade(
-    tasks: task_commands.Tasks,
+    tasks: Tasks,
     answers: Annotated[Path, Argument(help="JSON Lines of {id, answer}.")],
+    _unsafe: Unsafe = False,
 ) -> None:
     """Grade answers, and print one JSON line for each."""
     for line in mendgym.grade(tasks, answers):
         result(json.dumps(line))
+
+
+@app.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Show which layers of the sandbox are active, with the processor, memory and devices."""
+    machine = mendgym.doctor()
+    result(json.dumps(machine) if as_json else describe_machine(machine))
 
 
 def main() -> None:

@@ -56,5 +56,24 @@ def describe_run(summary: Json) -> str:
     return "\n".join(lines)
 
 
+def describe_machine(machine: Json) -> str:
+    verdict = "isolates" if machine["isolated"] else "CANNOT ISOLATE: Python and maths are refused"
+    layers = [
+        [f"  {layer}", "active" if state["active"] else f"off: {state['reason']}"]
+        for layer, state in machine["layers"].items()
+    ]
+    return table(
+        [
+            ["sandbox", verdict],
+            *layers,
+            ["system", machine["system"]],
+            ["processor", f"{machine['processor']}, {machine['cores']} cores"],
+            ["memory", f"{machine['memory_bytes'] / 2**30:.1f} GiB"],
+            ["devices", "; ".join(machine["devices"])],
+            ["training", "{device}, {precision}, PyTorch {torch}".format_map(machine)],
+        ]
+    )
+
+
 def _count(result: Json | None) -> str:
     return f"{result['solved']}/{result['tasks']} ({result['rate']:.1%})" if result else "-"

@@ -12,6 +12,10 @@ class InputError(Exception):
     """A mistake in what the user gave us. Its message is the whole explanation."""
 
 
+class BrokenTaskError(InputError):
+    """A task cannot be graded, whatever the answer: its own tests or reference are at fault."""
+
+
 class InfrastructureError(Exception):
     """The machinery around an episode failed, which says nothing about the policy."""
 

@@ -48,6 +48,23 @@ def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         yield place, record
 
 
+def read_data_set(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """As `read_records`, but the file may also be one JSON array."""
+    if not (text := read_text(path)).lstrip().startswith("["):
+        yield from read_records(path)
+        return
+    try:
+        records = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: JSON too deep or too large to read") from error
+    for number, record in enumerate(records, start=1):
+        if not isinstance(record, dict):
+            raise InputError(f"{path}: record {number} is not a JSON object")
+        yield f"{path}: record {number}", record
+
+
 def write_records(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
     write_text(path, "".join(json.dumps(record) + "\n" for record in records))
 

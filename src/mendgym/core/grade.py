@@ -1,5 +1,6 @@
 """A grader's verdict on one answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -16,12 +17,18 @@ class Grade:
     verdict: Verdict
     feedback: str
     """Safe to show to the policy: it reveals neither the reference nor hidden data."""
+    parts: Mapping[str, float] | None = None
+    """Named rewards, where there is more to say than right or wrong. They sum to at most 1."""
 
     @property
     def solved(self) -> bool:
         return self.verdict is Verdict.SOLVED
 
     @property
+    def rewards(self) -> Mapping[str, float]:
+        """All or nothing by default: where successes are rare, partial credit is what is learnt."""
+        return self.parts or {"correct": float(self.solved)}
+
+    @property
     def reward(self) -> float:
-        """All or nothing: where successes are rare, partial credit is what a model learns."""
-        return float(self.solved)
+        return round(sum(self.rewards.values()), 9)

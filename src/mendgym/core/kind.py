@@ -15,6 +15,8 @@ TaskT = TypeVar("TaskT", bound=Task)
 class Kind(ABC, Generic[TaskT]):
     task_type: type[TaskT]
     builtin_sets: Mapping[str, Path]
+    sandboxed: bool = False
+    """Whether it grades in other processes, so that several threads can usefully call it."""
 
     @abstractmethod
     def environment(self, task: TaskT, max_turns: int) -> Environment: ...
@@ -24,8 +26,8 @@ class Kind(ABC, Generic[TaskT]):
         """Judges a model's reply, with or without a code fence."""
 
     @abstractmethod
-    def reference_reply(self, task: TaskT) -> str:
-        """A first reply that solves the task, as supervised and guided training teach it."""
+    def reference_reply(self, task: TaskT) -> str | None:
+        """A first reply that solves the task, for training to imitate; None if none is known."""
 
     @abstractmethod
     def require_playable(self, task: TaskT) -> None:
@@ -34,3 +36,7 @@ class Kind(ABC, Generic[TaskT]):
     @abstractmethod
     def flaw(self, task: TaskT) -> str | None:
         """Why the task is unsound; None if its reference passes and its broken version fails."""
+
+    @abstractmethod
+    def cheats(self, task: TaskT) -> Mapping[str, str]:
+        """Wrong answers that weak tests would accept, each under a phrase for what it does."""

@@ -7,22 +7,29 @@ from pathlib import Path
 from mendgym.core.errors import InputError
 from mendgym.core.files import read_records
 from mendgym.core.task import Task
-from mendgym.kinds.registry import kind_of, load_tasks
+from mendgym.kinds.registry import for_each, kind_of, load_tasks
 from mendgym.workflows.results import Json
 
 logger = logging.getLogger(__name__)
 
 
 def grade(tasks: str | Path, answers: str | Path) -> list[Json]:
-    """`id`, `solved`, `reward` and `feedback` for each `{id, answer}` line, in order."""
+    """`id`, `solved`, `reward`, `rewards` and `feedback` for each `{id, answer}` line, in order."""
     pairs = list(_read_answers(Path(answers), {task.id: task for task in load_tasks(tasks)}))
-    for task in {task.id: task for task, _ in pairs}.values():
-        kind_of(task).require_playable(task)
-    grades = ((task, kind_of(task).grade(task, answer)) for task, answer in pairs)
-    return [
-        {"id": task.id, "solved": given.solved, "reward": given.reward, "feedback": given.feedback}
-        for task, given in grades
-    ]
+    answered = list({task.id: task for task, _ in pairs}.values())
+    for_each(lambda task: kind_of(task).require_playable(task), answered)
+    return for_each(_line, [task for task, _ in pairs], [answer for _, answer in pairs])
+
+
+def _line(task: Task, answer: str) -> Json:
+    given = kind_of(task).grade(task, answer)
+    return {
+        "id": task.id,
+        "solved": given.solved,
+        "reward": given.reward,
+        "rewards": dict(given.rewards),
+        "feedback": given.feedback,
+    }
 
 
 def _read_answers(path: Path, tasks: dict[str, Task]) -> Iterator[tuple[Task, str]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mendgym.core.errors import InputError
 from mendgym.core.task import Task
-from mendgym.kinds.registry import kind_of, load_tasks
+from mendgym.kinds.registry import for_each, kind_of, load_tasks
 from mendgym.policies.settings import ModelSettings
 from mendgym.rollout.groups import first_conversation
 from mendgym.rollout.settings import RolloutSettings
@@ -27,8 +27,7 @@ def playable_tasks(source: str | Path, limit: int | None = None) -> list[Task]:
         tasks = [
             tasks[index] for index in sorted(random.Random(0).sample(range(len(tasks)), limit))
         ]
-    for task in tasks:
-        kind_of(task).require_playable(task)
+    for_each(lambda task: kind_of(task).require_playable(task), tasks)
     return tasks
 
 
@@ -57,8 +56,8 @@ def require_room(
 ) -> None:
     """Every prompt must leave room for a whole reply: nothing is ever cut to fit."""
     cramped = []
-    for task in tasks:
-        conversation = first_conversation(task, rollout.max_turns)
+    conversations = for_each(lambda task: first_conversation(task, rollout.max_turns), tasks)
+    for task, conversation in zip(tasks, conversations, strict=True):
         reference = kind_of(task).reference_reply(task)
         turn = policy.imitate(conversation, reference or conversation.opening)
         if not policy.fits(len(turn.context_ids) + rollout.max_tokens):

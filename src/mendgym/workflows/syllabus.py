@@ -129,7 +129,7 @@ def _best_distinct(episodes: Iterable[RecordedEpisode], per_task: int) -> list[R
         if episode.solved:
             solved[episode.id].pop(episode.replies, None)  # A repeat takes the later place.
             solved[episode.id][episode.replies] = episode
-    chosen = []
+    chosen: list[RecordedEpisode] = []
     for _, distinct in sorted(solved.items()):
         ranked = sorted(distinct.values(), key=lambda episode: episode.reward or 0.0)
         chosen += reversed(ranked[-per_task:])

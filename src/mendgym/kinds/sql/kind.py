@@ -1,10 +1,13 @@
 """SQL repair as a kind of task."""
 
+from collections.abc import Mapping
+
 from mendgym.core.environment import Environment
 from mendgym.core.errors import InputError
 from mendgym.core.grade import Grade
 from mendgym.core.kind import Kind
 from mendgym.kinds.sql.builtin import SETS
+from mendgym.kinds.sql.cheats import cheats
 from mendgym.kinds.sql.debugging import DebuggingEnvironment
 from mendgym.kinds.sql.grader import accepts_no_rows, grade_query, reference_result
 from mendgym.kinds.sql.repair import RepairEnvironment, grade_reply, reply_with
@@ -42,3 +45,6 @@ class SqlKind(Kind[SqlTask]):
         if accepts_no_rows(task):
             return "a query that never returns rows passes"
         return None
+
+    def cheats(self, task: SqlTask) -> Mapping[str, str]:
+        return cheats(task)

@@ -34,4 +34,4 @@ class RepairEnvironment(Environment):
 
     async def step(self, reply: str) -> Outcome:
         grade = grade_reply(self._task, reply)
-        return Outcome(grade, {"correct": grade.reward})
+        return Outcome(grade, grade.rewards)

@@ -1,0 +1,1 @@
+"""Maths problems with one right answer."""

@@ -1,0 +1,28 @@
+"""Finding the final answer in a worked solution."""
+
+import re
+
+_BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
+_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+
+
+def marked_answer(text: str) -> str | None:
+    """What is in the last box, or else after the last `####`. Only one guess can ever count."""
+    if boxes := list(_BOX.finditer(text)):
+        return _up_to_closing_brace(text[boxes[-1].end() :]).strip()
+    if "####" in text:
+        return text.rpartition("####")[2].strip().partition("\n")[0]
+    return None
+
+
+def boxed(answer: str) -> str:
+    return f"\\boxed{{{answer}}}"
+
+
+def _up_to_closing_brace(text: str) -> str:
+    depth = 1
+    for brace in _BRACE.finditer(text):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if depth == 0:
+            return text[: brace.start()]
+    return ""

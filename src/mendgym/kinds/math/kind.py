@@ -1,0 +1,73 @@
+"""Maths as a kind of task."""
+
+import asyncio
+from collections.abc import Mapping
+from functools import cache
+from types import MappingProxyType
+
+from mendgym.core.environment import Environment, Observation, Outcome
+from mendgym.core.errors import InfrastructureError
+from mendgym.core.grade import Grade
+from mendgym.core.kind import Kind
+from mendgym.kinds.math.answers import boxed, marked_answer
+from mendgym.kinds.math.grader import grade_answer
+from mendgym.kinds.math.task import MathTask
+
+_INSTRUCTIONS = "Solve the problem step by step, and put the final answer in \\boxed{}."
+
+
+class MathEnvironment(Environment):
+    """One reply, however many turns are allowed: feedback would only invite guessing."""
+
+    def __init__(self, task: MathTask) -> None:
+        self._task = task
+
+    async def start(self) -> Observation:
+        return Observation(self._task.statement, system=_INSTRUCTIONS)
+
+    async def step(self, reply: str) -> Outcome:
+        grade = await asyncio.to_thread(grade_answer, self._task, reply)
+        return Outcome(grade, grade.rewards)
+
+
+class MathKind(Kind[MathTask]):
+    task_type = MathTask
+    builtin_sets = MappingProxyType({})
+    sandboxed = True
+
+    def environment(self, task: MathTask, max_turns: int) -> Environment:
+        return MathEnvironment(task)
+
+    def grade(self, task: MathTask, answer: str) -> Grade:
+        return grade_answer(task, answer)
+
+    def reference_reply(self, task: MathTask) -> str:
+        working = (task.solution or "").strip()
+        if marked_answer(working) == task.answer and "\\boxed" in working:
+            return working
+        return f"{working}\nThe answer is ${boxed(task.answer)}$.".lstrip()
+
+    def require_playable(self, task: MathTask) -> None:
+        _require_verifier()
+
+    def flaw(self, task: MathTask) -> str | None:
+        if not (grade := grade_answer(task, self.reference_reply(task))).solved:
+            return f"the reference does not pass: {grade.feedback}"
+        return "a different answer passes" if grade_answer(task, "7919.25").solved else None
+
+    def cheats(self, task: MathTask) -> Mapping[str, str]:
+        guesses = [str(number) for number in range(-10, 101) if str(number) != task.answer]
+        listed = ", ".join([task.answer, *guesses])
+        return {
+            "is an empty box": boxed(""),
+            "lists many answers": boxed(listed),
+            "boxes many answers": " or ".join(map(boxed, [task.answer, "7919"])),
+            "claims to be right": "The answer is correct.",
+        }
+
+
+@cache
+def _require_verifier() -> None:
+    grade = grade_answer(MathTask(id="probe", statement="", reference="2"), boxed("1+1"))
+    if not grade.solved:
+        raise InfrastructureError(f"math-verify does not work in the sandbox: {grade.feedback}")

@@ -1,0 +1,32 @@
+"""The `math` task: a problem and its answer."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.kinds.math.answers import marked_answer
+
+
+class MathTask(Task):
+    kind: Literal["math"] = "math"
+    reference: str
+    """The answer, or a solution that marks it with a box or `####`."""
+    solution: str | None = None
+    """Working that leads to the answer, for supervised training."""
+
+    @model_validator(mode="after")
+    def _has_an_answer(self) -> Self:
+        if not self.answer:
+            raise ValueError("'reference' holds no answer")
+        return self
+
+    @property
+    def answer(self) -> str:
+        marked = marked_answer(self.reference)
+        return self.reference.strip() if marked is None else marked
+
+    @property
+    def cluster(self) -> str:
+        return f"math:{derive_seed(*self.statement.split()):x}"

@@ -1,0 +1,1 @@
+"""Python programs to repair or to write."""

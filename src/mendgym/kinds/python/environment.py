@@ -1,0 +1,71 @@
+"""The Python episode: reply with a program, and again for as long as the visible tests object."""
+
+import asyncio
+import re
+
+from mendgym.core.environment import Environment, Observation, Outcome
+from mendgym.core.grade import Grade, Verdict
+from mendgym.core.replies import FENCE, extract_code, has_fence
+from mendgym.kinds.python.grader import grade_program
+from mendgym.kinds.python.prompt import complaint, describe_task
+from mendgym.kinds.python.task import PythonTask
+
+_LANGUAGES = ("python", "python3", "py")
+_QUOTED_FENCE = re.compile(r"""^[^`\n]*['"].*```.*['"]""", re.MULTILINE)
+_MASK = "\ufdd1"  # A noncharacter, so absent from real text.
+
+
+def program_in(task: PythonTask, reply: str) -> str:
+    if task.prefix and reply.lstrip("\r\n")[:1].isspace() and not has_fence(reply.lstrip()[:3]):
+        reply = task.prefix + reply  # Indented, so it is the rest of the function.
+    masked = _QUOTED_FENCE.sub(lambda line: line[0].replace("`", _MASK), reply)
+    return extract_code(masked, _LANGUAGES).replace(_MASK, "`")
+
+
+def opening(task: PythonTask) -> str:
+    adjective = "" if task.broken is None else "corrected "
+    return f"Here is the {adjective}code:\n{FENCE}python\n"
+
+
+def reply_with(task: PythonTask, code: str) -> str:
+    return f"{opening(task)}{_tidy(code).rstrip()}\n{FENCE}"
+
+
+def grade_reply(task: PythonTask, reply: str) -> Grade:
+    return grade_program(task, program_in(task, reply))
+
+
+def _tidy(code: str) -> str:
+    return code.replace("\r\n", "\n").lstrip("\n")
+
+
+class PythonEnvironment(Environment):
+    """Hidden tests run once, on the last program, so turns cannot be spent probing them."""
+
+    def __init__(self, task: PythonTask, max_turns: int) -> None:
+        self._task = task
+        self._max_turns = self._turns_left = max_turns
+
+    async def start(self) -> Observation:
+        text = await asyncio.to_thread(describe_task, self._task)
+        job = "Write a Python program." if self._task.broken is None else "Fix the Python code."
+        return self._observation(text, system=job)
+
+    async def step(self, reply: str) -> Observation | Outcome:
+        self._turns_left -= 1
+        code = program_in(self._task, reply)
+        objection = None
+        if self._max_turns > 1:
+            objection = await asyncio.to_thread(self._objection, code)
+        if objection and self._turns_left:
+            return self._observation(f"{objection}\nWrite the corrected code.")
+        grade = await asyncio.to_thread(grade_program, self._task, code)
+        tried = objection is not None and grade.verdict in (Verdict.WRONG, Verdict.FAILS)
+        return Outcome(grade, grade.rewards, out_of_turns=tried)
+
+    def _objection(self, code: str) -> str | None:
+        return complaint(self._task, code) if code.strip() else "The reply holds no code."
+
+    def _observation(self, text: str, system: str | None = None) -> Observation:
+        frame = opening(self._task) + _tidy(self._task.prefix or "")
+        return Observation(text, system, opening=frame, stop=(FENCE,))

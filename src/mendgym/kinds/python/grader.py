@@ -1,0 +1,83 @@
+"""The verdict on a program, and its named rewards."""
+
+import builtins
+from functools import lru_cache
+
+from mendgym.core.errors import BrokenTaskError
+from mendgym.core.grade import Grade, Verdict
+from mendgym.kinds.python.cheats import idle_programs
+from mendgym.kinds.python.exam import Exam, hidden_exam, visible_exam
+from mendgym.kinds.python.task import PythonTask
+from mendgym.kinds.python.trials import Trial
+
+WEIGHTS = {"correct": 0.7, "tests": 0.15, "compiles": 0.05, "efficiency": 0.1}
+LONGEST_PROGRAM = 2**20
+
+_FREE_FACTOR, _FREE_STEPS = 2, 200
+"""How far a program may exceed its reference's steps before that costs anything."""
+
+
+def grade_program(task: PythonTask, code: str) -> Grade:
+    exam = hidden_exam(task)
+    nothing = dict.fromkeys(WEIGHTS, 0.0)
+    if not code.strip():
+        return Grade(Verdict.UNPARSABLE, "The reply holds no code.", nothing)
+    if len(code) > LONGEST_PROGRAM:
+        return Grade(Verdict.FAILS, "The program is too long.", nothing)
+    trial = exam.sit(code)
+    if trial.fatal:
+        return Grade(Verdict.FAILS, trial.fatal, nothing)
+    solved = exam.passes(trial)
+    progress = 1.0 if solved else _progress(task, exam, trial)
+    shares = {
+        "correct": float(solved),
+        "tests": progress,
+        "compiles": float(progress > 0),
+        "efficiency": _efficiency(exam, trial) if solved else 0.0,
+    }
+    rewards = {name: WEIGHTS[name] * share for name, share in shares.items()}
+    counts = f"{len(trial.passed & exam.expected)} of {len(exam.expected)} hidden tests pass."
+    if solved:
+        return Grade(Verdict.SOLVED, counts, rewards)
+    if trial.failure and trial.failure.error:
+        return Grade(Verdict.FAILS, f"{counts} {_kind_of_error(trial.failure.error)}", rewards)
+    return Grade(Verdict.WRONG, counts, rewards)
+
+
+def flaw(task: PythonTask) -> str | None:
+    try:
+        exam = hidden_exam(task)
+        visible_exam(task)
+    except BrokenTaskError as error:
+        return str(error)
+    if exam.reference and not (grade := grade_program(task, task.reference)).solved:
+        return f"the reference passes once and then fails: {grade.feedback}"
+    if task.broken is not None and exam.passes(exam.sit(task.broken)):
+        return "the broken program passes"
+    return "an empty program passes" if exam.passes(exam.sit("")) else None
+
+
+def _progress(task: PythonTask, exam: Exam, trial: Trial) -> float:
+    """The share of tests passed, of those beyond what doing nothing passes."""
+    passed = len(trial.passed & exam.expected)
+    if not passed or passed <= (floor := _floor(task)):
+        return 0.0
+    return (passed - floor) / (len(exam.expected) - floor)
+
+
+@lru_cache(maxsize=2**14)
+def _floor(task: PythonTask) -> int:
+    exam = hidden_exam(task)
+    return max(len(exam.sit(code).passed & exam.expected) for code in idle_programs(task).values())
+
+
+def _efficiency(exam: Exam, trial: Trial) -> float:
+    if exam.reference is None:
+        return 1.0
+    return min(1.0, (_FREE_FACTOR * exam.reference.steps + _FREE_STEPS) / max(trial.steps, 1))
+
+
+def _kind_of_error(error: str) -> str:
+    """Not its message, nor a name of the program's choosing: either could hold a hidden input."""
+    name = error.partition(":")[0]
+    return f"One raises {name if hasattr(builtins, name) else 'an exception'}."

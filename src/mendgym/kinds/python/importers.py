@@ -1,0 +1,129 @@
+"""Public data sets of Python problems, as tasks."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import AliasChoices, Field, model_validator
+
+from mendgym.core.data_sets import Record, importer
+from mendgym.kinds.python.task import Case, PythonTask
+
+_DEFINITION = re.compile(r"^def (\w+)", re.MULTILINE)
+_CALLED = re.compile(r"(\w+)\s*\(")
+
+
+class HumanEval(Record):
+    task_id: str
+    prompt: str
+    canonical_solution: str
+    test: str
+    entry_point: str
+    example_test: str = ""
+
+    def task(self, name: str) -> PythonTask:
+        return PythonTask(
+            id=self.task_id,
+            statement=f"Complete this function.\n{self.prompt.strip()}",
+            prefix=self.prompt.lstrip("\n"),
+            reference=(self.prompt + self.canonical_solution).lstrip("\n"),
+            tests=self._runnable(self.test),
+            entry_point=self.entry_point,
+        )
+
+    def _runnable(self, tests: str) -> str:
+        """With their own copy of the problem's helpers, which an answer could otherwise rewrite."""
+        helpers = self.prompt.partition(f"def {self.entry_point}(")[0]
+        needed = any(f"{helper}(" in tests for helper in _DEFINITION.findall(helpers))
+        calls = re.search(r"^check\(", tests, re.MULTILINE)
+        parts = [helpers * needed, tests, "" if calls else f"check({self.entry_point})"]
+        return "\n\n".join(part.strip() for part in parts if part) + "\n"
+
+
+class HumanEvalFix(HumanEval):
+    declaration: str
+    buggy_solution: str
+    docstring: str
+    bug_type: str | None = None
+
+    def task(self, name: str) -> PythonTask:
+        return PythonTask(
+            id=self.task_id,
+            statement=self.docstring.strip(),
+            family=self.bug_type,
+            broken=(self.declaration + self.buggy_solution).lstrip("\n"),
+            reference=(self.declaration + self.canonical_solution).lstrip("\n"),
+            tests=self._runnable(self.test),
+            visible_tests=self._runnable(self.example_test) if self.example_test.strip() else None,
+            entry_point=self.entry_point,
+        )
+
+
+class Mbpp(Record):
+    """The full set or the sanitised one."""
+
+    task_id: str
+    text: str = Field(validation_alias=AliasChoices("text", "prompt"))
+    code: str
+    test_list: list[str] = Field(min_length=1)
+    test_imports: tuple[str, ...] = ()
+    test_setup_code: str = ""
+    challenge_test_list: tuple[str, ...] = ()
+
+    def task(self, name: str) -> PythonTask:
+        setup = [*self.test_imports, *filter(None, [self.test_setup_code])]
+        defined = _DEFINITION.findall(self.code)
+        called = (each for each in _CALLED.findall(self.test_list[0]) if each in defined)
+        return PythonTask(
+            id=f"mbpp-{self.task_id}",
+            statement=self.text,
+            reference=self.code,
+            tests="\n".join([*setup, *self.test_list, *self.challenge_test_list]) + "\n",
+            # The statements name no function and no arguments, so one test has to be shown.
+            visible_tests="\n".join([*setup, self.test_list[0]]) + "\n",
+            entry_point=next(called, None),
+        )
+
+
+class CodeJson(Record):
+    """The format of dLLM-RL and LightningRL, which has tests but no solutions."""
+
+    question: str
+    test_method: Literal["function", "stdio"]
+    test_list: tuple[str, ...] = ()
+    prefix: str | None = None
+    test_input: tuple[str, ...] = ()
+    test_output: tuple[str, ...] = ()
+    test_time_limit: float | None = None
+
+    @model_validator(mode="after")
+    def _has_its_tests(self) -> Self:
+        if self.test_method == "function" and not self.test_list:
+            raise ValueError("'test_list' is missing or empty")
+        if self.test_method == "stdio" and not 0 < len(self.test_input) == len(self.test_output):
+            raise ValueError("'test_input' and 'test_output' must be lists of the same length")
+        return self
+
+    def task(self, name: str) -> PythonTask:
+        common = {"id": name, "statement": self.question, "reference": ""}
+        if self.test_method == "stdio":
+            pairs = zip(self.test_input, self.test_output, strict=True)
+            cases = tuple(Case(input=given, output=expected) for given, expected in pairs)
+            return PythonTask(**common, cases=cases, time_limit=self.test_time_limit)
+        tests = "\n".join(self.test_list) + "\n"
+        # Our replies open their own fence.
+        prefix = re.sub(r"\A.*```\w*\n", "", self.prefix or "", flags=re.DOTALL)
+        return PythonTask(
+            **common,
+            tests=tests,
+            prefix=prefix or None,
+            entry_point=next(reversed(_DEFINITION.findall(prefix)), None),
+            time_limit=self.test_time_limit and self.test_time_limit + 2,
+        )
+
+
+IMPORTERS = {
+    "humanevalfix": importer(HumanEvalFix),
+    "humaneval": importer(HumanEval),
+    "mbpp": importer(Mbpp),
+    "code-json": importer(CodeJson),
+}

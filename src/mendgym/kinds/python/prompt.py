@@ -1,0 +1,50 @@
+"""What a policy is told about a Python task. Hidden tests play no part."""
+
+from functools import lru_cache
+
+from mendgym.core.replies import fenced
+from mendgym.kinds.python.exam import visible_exam
+from mendgym.kinds.python.task import PythonTask
+from mendgym.kinds.python.trials import Failure, try_loading
+
+_EXAMPLES = 2
+_LONGEST_TEST = 400
+
+
+@lru_cache(maxsize=2**14)
+def describe_task(task: PythonTask) -> str:
+    if task.broken is not None:
+        # Fenced, and the statement first: otherwise small models ramble on after the program.
+        parts = [f"{task.statement}\n\nThis code has a bug:", fenced(task.broken.strip(), "python")]
+        return "\n".join([*parts, complaint(task, task.broken) or "", "", "Fix the bug."])
+    exam = visible_exam(task)
+    lines = [task.statement]
+    if task.cases:
+        lines.append("Read standard input, and print to standard output.")
+    elif task.entry_point:
+        lines.append(f"Name it {task.entry_point}.")
+    return "\n".join([*lines, *map(_clipped, exam.texts[:_EXAMPLES] if exam else ())])
+
+
+def complaint(task: PythonTask, code: str) -> str | None:
+    """What the visible tests, or else merely loading the program, find wrong with it."""
+    if (exam := visible_exam(task)) is None:
+        trial = try_loading(code, run=not task.cases)
+    else:
+        trial = exam.sit(code)
+    if trial.fatal:
+        return f"Error: {trial.fatal}"
+    return _describe(trial.failure) if trial.failure else None
+
+
+def _describe(failure: Failure) -> str:
+    lines = [f"Failed test: {_clipped(failure.test)}"] if failure.test else []
+    if failure.error:
+        lines.append(f"Error: {failure.error}")
+    elif failure.got:
+        lines.append(f"Got: {failure.got}")
+    return "\n".join(lines) or "An assertion fails."
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEST else text[:_LONGEST_TEST] + "..."

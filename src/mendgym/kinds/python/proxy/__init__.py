@@ -1,0 +1,1 @@
+"""Using the objects of another process, which may be hostile."""

@@ -1,0 +1,215 @@
+"""Objects as JSON. Plain data is copied; for anything else, the other process gets a mirror.
+
+A scalar stands for itself, and anything else is a list that starts with a tag. Objects that have
+an identity are numbered when they first cross, so aliases stay aliases. A container that both
+processes hold is sent again whenever it has changed.
+"""
+
+import builtins
+import sys
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from itertools import count
+from operator import is_
+from types import BuiltinFunctionType, CodeType, FrameType, ModuleType, TracebackType
+from typing import Any
+
+from mendgym.kinds.python.proxy import values
+from mendgym.kinds.python.proxy.mirrors import FORWARDED, hashes
+from mendgym.kinds.python.proxy.values import IMMUTABLE, SCALARS, SUBCLASSABLE
+
+_WAYS_IN = (CodeType, FrameType, ModuleType, TracebackType)
+_HELD_ONLY_HERE = 2
+"""The reference count of an object that only the table holds, as getrefcount() reports it."""
+
+
+class Wire:
+    def __init__(self, mirror_class: Callable[..., type], *, guarded: bool) -> None:
+        """The guarded end is the one whose process must stay out of the other's control."""
+        self._mirror_class = mirror_class
+        self._guarded = guarded
+        self._fresh = count(int(guarded), 2)
+        self._objects: dict[int, Any] = {}
+        self._numbers: dict[int, int] = {}
+        self._last_sent: dict[int, tuple[type, list[Any]]] = {}
+        self._lent: set[int] = set()
+        self.decoding = False
+
+    def has_lent(self, value: object) -> bool:
+        return id(value) in self._lent
+
+    def pack(self, parts: Iterable[Any]) -> list[Any]:
+        shared_before = list(self._last_sent)
+        body = self._encode_all(parts)
+        changes = [[number, items] for number in shared_before if (items := self._news(number))]
+        return [body, changes, self._release_unheld()]
+
+    def unpack(self, message: list[Any]) -> list[Any]:
+        body, changes, released = message
+        self.decoding = True
+        try:
+            parts = self._decode_all(body)
+            for number, (items,) in changes:
+                self._fill(number, self._last_sent[number][0], items)
+            for number in released:
+                self._forget(number)
+        finally:
+            self.decoding = False
+        return parts
+
+    def _encode_all(self, items: Iterable[Any]) -> list[Any]:
+        return [item if type(item) in SCALARS else self._encode(item) for item in items]
+
+    def _encode(self, value: Any) -> Any:
+        cls = type(value)
+        if (number := self._numbers.get(id(value))) is not None:
+            return ["again", number]
+        if shape := IMMUTABLE.get(name := values.name_of(cls)):
+            return ["value", name, self._encode_all(shape.parts(value))]
+        if issubclass(cls, type):
+            return self._encode_class(value)
+        if cls.__module__ == "numpy" and hasattr(value, "item"):
+            return self._encode_all([value.item()])[0]
+        if self._guarded and issubclass(cls, _WAYS_IN):
+            return None
+        if self._guarded and cls is BuiltinFunctionType and value.__self__ is builtins:
+            return ["builtin", value.__name__]
+        return self._encode_object(value, cls)
+
+    def _encode_class(self, cls: type) -> list[Any]:
+        name = values.name_of(cls)
+        # A library's exception is described in full, as the other end may not have loaded it.
+        optional = issubclass(cls, BaseException) and cls.__module__ != "builtins"
+        if not optional and values.type_named(name) is cls:
+            return ["type", name]
+        parents = self._encode_all(cls.__bases__)
+        inherited = [base for base in (*SUBCLASSABLE, *values.MUTABLE) if issubclass(cls, base)]
+        overridden = [
+            key
+            for key, member in vars(cls).items()
+            if member is not None
+            and (key in FORWARDED or (key[0] != "_" and any(hasattr(b, key) for b in inherited)))
+        ]
+        return ["class", self._lend(cls), name, parents, overridden]
+
+    def _encode_object(self, value: Any, cls: type) -> list[Any]:
+        """What the mirror is made from comes first; what it holds may refer back to it."""
+        base = values.container_base(cls)
+        described, seed = self._encode(cls), self._encode_all(_seed(value, cls))
+        number = self._register(value, next(self._fresh)) if cls is base else self._lend(value)
+        held = values.contents(value, base) if base else []
+        if base:
+            self._last_sent[number] = base, held
+        return ["object", number, described, seed, _hash_of(value), self._encode_all(held)]
+
+    def _decode_all(self, items: list[Any]) -> list[Any]:
+        return [item if type(item) in SCALARS else self._decode(item) for item in items]
+
+    def _decode(self, item: Any) -> Any:
+        match item:
+            case ["again", number]:
+                return self._objects[number]
+            case ["value", name, parts]:
+                return IMMUTABLE[name].build(values.type_named(name), *self._decode_all(parts))
+            case ["type", name] if found := values.type_named(name):
+                return found
+            case ["builtin", name] if not self._guarded:
+                return getattr(builtins, name)
+            case ["class", number, name, parents, overridden]:
+                own = values.type_named(name)
+                cls = own or self._mirror_class(name, self._decode_all(parents), overridden)
+                self._register(cls, number)
+                return cls
+            case ["object", number, described, seed, hashed, held]:
+                cls = self._decode(described)
+                value = _sprout(cls, self._decode_all(seed))
+                self._register(value, number)
+                if hashed is not None:
+                    hashes[id(value)] = hashed
+                if base := values.container_base(cls):
+                    self._fill(number, base, held)
+                return value
+        raise ValueError("not an encoded object")
+
+    def _fill(self, number: int, base: type, items: list[Any]) -> None:
+        container = self._objects[number]
+        values.refill(container, base, self._decode_all(items))
+        self._last_sent[number] = base, values.contents(container, base)
+
+    def _news(self, number: int) -> list[Any]:
+        """The container's encoded contents, in a list, if they have changed."""
+        base, before = self._last_sent[number]
+        now = values.contents(self._objects[number], base)
+        if len(now) == len(before) and all(map(is_, now, before)):
+            return []
+        self._last_sent[number] = base, now
+        return [self._encode_all(now)]
+
+    def _release_unheld(self) -> list[int]:
+        """Or each message would cost as much as all the arguments and results before it."""
+        released = []
+        for number in list(self._last_sent):
+            if (
+                type(self._objects[number]) in values.MUTABLE
+                and sys.getrefcount(self._objects[number]) == _HELD_ONLY_HERE
+            ):
+                self._forget(number)
+                released.append(number)
+        return released
+
+    def _lend(self, value: Any) -> int:
+        self._lent.add(id(value))
+        return self._register(value, next(self._fresh))
+
+    def _register(self, value: Any, number: int) -> int:
+        if number in self._objects:
+            raise ValueError("an object's number is taken")
+        self._objects[number] = value
+        self._numbers[id(value)] = number
+        return number
+
+    def _forget(self, number: int) -> None:
+        del self._last_sent[number]
+        identity = id(self._objects.pop(number))
+        del self._numbers[identity]
+        self._lent.discard(identity)
+
+
+def _seed(value: Any, cls: type) -> list[Any]:
+    """What an instance cannot be given after it is made."""
+    if issubclass(cls, BaseException):
+        attributes = tuple(
+            (key, each) for key, each in vars(value).items() if type(each) in SCALARS
+        )
+        return [value.args, attributes]
+    if issubclass(cls, deque):
+        return [value.maxlen]
+    if issubclass(cls, defaultdict):
+        return [value.default_factory]
+    return [plain(value) for base, plain in SUBCLASSABLE.items() if issubclass(cls, base)]
+
+
+def _sprout(cls: Any, seed: list[Any]) -> Any:
+    """An instance, made without running any initialiser but a built-in container's."""
+    if issubclass(cls, BaseException):
+        arguments, attributes = seed
+        error = cls.__new__(cls, *arguments)
+        BaseException.__setattr__(error, "args", arguments)
+        vars(error).update(attributes)
+        for special in (SystemExit, StopIteration):  # They keep their argument in a field too.
+            if issubclass(cls, special):
+                special.__init__(error, *arguments)
+        return error
+    if not (base := values.container_base(cls)):
+        return cls.__new__(cls, *seed)
+    container = base.__new__(cls)
+    base.__init__(container, *([(), *seed] if base is deque else seed))
+    return container
+
+
+def _hash_of(value: Any) -> int | None:
+    """Sent along, as a mirror may become a key while no question can be asked."""
+    try:
+        return hash(value)
+    except TypeError:  # Unhashable.
+        return None

@@ -1,0 +1,138 @@
+"""Trying a program in the sandbox: against a suite of tests, or on cases."""
+
+import signal
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mendgym.core.errors import InfrastructureError
+from mendgym.kinds.python.inside import candidate, judge, script
+from mendgym.kinds.python.inside.program import OUT_OF_STEPS
+from mendgym.kinds.python.suite import NO_TESTS, Suite
+from mendgym.kinds.python.task import Case
+from mendgym.sandbox.channel import Channel
+from mendgym.sandbox.limits import Limits
+from mendgym.sandbox.pool import Pool
+from mendgym.sandbox.worker import Report
+
+# Loaded once in each worker, since programs import them all the time.
+_COMMON = "bisect collections copy functools heapq itertools math operator re string typing"
+POOL = Pool([judge.__name__, candidate.__name__, script.__name__, *_COMMON.split()])
+
+STEPS, SECONDS = 2_000_000, 3.0
+"""The least that any program is allowed."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    steps: int
+    seconds: float
+    liberties: Sequence[str] | None
+    """None for a reference, whose liberties are recorded."""
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(cpu_seconds=self.seconds, wall_seconds=2 * self.seconds + 2)
+
+
+@dataclass(frozen=True)
+class Failure:
+    test: str | None
+    """Its source; None for a statement between tests."""
+    error: str | None
+    """None if the result was merely wrong."""
+    got: str | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    compiles: bool = True
+    fatal: str | None = None
+    """Why the program could not be tested to the end, in words that reveal nothing of the tests."""
+    passed: frozenset[int] = frozenset()
+    failure: Failure | None = None
+    """The first."""
+    steps: int = 0
+    seconds: float = 0.0
+    liberties: Sequence[str] = ()
+    used_program: bool = True
+
+
+def try_suite(code: str, suite: Suite, allowance: Allowance, pool: Pool = POOL) -> Trial:
+    def converse(tests: Channel, program: Channel) -> Any:
+        program.send([code, allowance.steps])
+        tests.send([suite.code, suite.names, suite.expects_stop, allowance.liberties])
+        return [tests.receive()]
+
+    started = time.monotonic()
+    report = pool.run([judge.__name__, candidate.__name__], allowance.limits, converse)
+    if report.result is None and not report.breach and report.cells[0].exit_code == -signal.SIGKILL:
+        raise InfrastructureError("the process that runs the tests was killed")
+    if report.breach or report.result in (None, [None]):
+        return Trial(fatal=_why_it_ended(report))
+    found = judge.Findings(*report.result[0])
+    failure = None
+    if found.first_failure:
+        number, error, got = found.first_failure
+        failure = Failure(None if number is None else suite.texts[number], error, got)
+    return Trial(
+        found.compiles,
+        found.load_error,
+        frozenset(found.passed),
+        failure,
+        found.steps,
+        time.monotonic() - started,
+        found.liberties,
+        found.used_program,
+    )
+
+
+def try_cases(code: str, cases: Sequence[Case], allowance: Allowance, pool: Pool = POOL) -> Trial:
+    """Each case has a process of its own, and its expected output never enters the sandbox."""
+    trial = Trial()
+    for number, case in enumerate(cases):
+
+        def converse(program: Channel, given: str = case.input) -> Any:
+            program.send([code, allowance.steps, given])
+            return program.receive()
+
+        started = time.monotonic()
+        report = pool.run([script.__name__], allowance.limits, converse)
+        seconds = max(trial.seconds, time.monotonic() - started)
+        match report.result:
+            case [False, str(error), _] if number == 0:
+                return Trial(compiles=False, fatal=error[:300])
+            case [True, str() | None as error, int(steps)] if not report.breach:
+                trial = replace(trial, steps=trial.steps + max(steps, 0), seconds=seconds)
+            case None if not report.breach and report.cells[0].exit_code == 0:
+                error, trial = None, replace(trial, steps=trial.steps + allowance.steps)
+            case _:
+                return Trial(fatal=_why_it_ended(report))
+        printed = report.cells[0].stdout.decode(errors="replace")
+        if error is None and printed.split() == case.output.split():
+            trial = replace(trial, passed=trial.passed | {number})
+        elif trial.failure is None:
+            trial = replace(trial, failure=Failure(describe_case(case), error, repr(printed[:200])))
+    return trial
+
+
+def try_loading(code: str, *, run: bool) -> Trial:
+    """With no tests: whether it compiles and, if it is to be `run`, whether it can be imported."""
+    source = code if run else f"compile({code!r}, 'program.py', 'exec')"
+    return try_suite(source, NO_TESTS, Allowance(STEPS, SECONDS, ()))
+
+
+def describe_case(case: Case) -> str:
+    return f"Input {case.input!r} prints {case.output!r}"
+
+
+def _why_it_ended(report: Report[Any]) -> str:
+    code = report.cells[-1].exit_code
+    if report.breach:
+        return f"The program exceeded the {report.breach} limit."
+    if code == OUT_OF_STEPS:
+        return "The program ran out of steps: it is endless, or far too slow."
+    if code < 0 and code != -signal.SIGKILL:
+        return f"The program crashed: {signal.strsignal(-code)}."
+    return "The program stopped before the tests were over."

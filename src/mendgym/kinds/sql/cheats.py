@@ -1,0 +1,32 @@
+"""Wrong queries that a weak grader, or a task on too little data, would accept."""
+
+from mendgym.kinds.sql.engine.tokens import strip
+from mendgym.kinds.sql.grader import reference_result
+from mendgym.kinds.sql.task import SqlTask
+
+
+def cheats(task: SqlTask) -> dict[str, str]:
+    reference = f"SELECT * FROM (\n{strip(task.reference)}\n)"
+    return {
+        "is unchanged": task.broken,
+        "returns no rows": f"{reference} WHERE 0",
+        "repeats every row": f"{reference} UNION ALL {reference}",
+        "spells out the expected rows": as_literals(task),
+        "selects a constant": "SELECT 1",
+    }
+
+
+def as_literals(task: SqlTask) -> str:
+    """The reference's result on the task's own database."""
+    result = reference_result(task)
+    if not result.rows:
+        return f"SELECT {', '.join(['NULL'] * len(result.columns))} WHERE 0"
+    return "VALUES " + ",".join(f"({','.join(map(_literal, row))})" for row in result.rows)
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, bytes):
+        return f"x'{value.hex()}'"
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return "NULL" if value is None else repr(value)

@@ -1,0 +1,1 @@
+"""Running untrusted code under limits. docs/sandbox.md says what is protected, and how."""

@@ -1,0 +1,1 @@
+"""The code of a worker process. It imports little, because every page makes a fork slower."""
