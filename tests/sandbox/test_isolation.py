@@ -29,11 +29,10 @@ def run(pool, source, **limits):
     """The report, and what the program printed followed by the error that ended it."""
 
     def converse(cell):
-        cell.send([textwrap.dedent(source), 10**12, ""])
-        return cell.receive()
+        return script.ask(cell, textwrap.dedent(source), 10**12)
 
     report = pool.run([script.__name__], Limits(**limits), converse)
-    error = report.result and report.result[1]
+    error = report.result and report.result[0][0]
     return report, report.cells[0].stdout.decode() + (error or "")
 
 
@@ -233,9 +232,8 @@ def test_a_killed_host_leaves_nothing_behind(pool, tmp_path):
         from mendgym.sandbox.limits import Limits
         from mendgym.sandbox.pool import Pool
         def converse(cell):
-            cell.send(["import os, time; os.fork(); time.sleep(60)", 99, ""])
             print(flush=True)
-            cell.receive()
+            script.ask(cell, "import os, time; os.fork(); time.sleep(60)", 99)
         Pool([script.__name__], {pool._without!r}).run([script.__name__], Limits(), converse)
     """
     command = [sys.executable, "-c", textwrap.dedent(source)]

@@ -21,9 +21,8 @@ JOB = [script.__name__]
 
 def printed(pool, source, meanwhile=lambda: None):
     def converse(cell):
-        cell.send([source, 10**9, ""])
         meanwhile()
-        return cell.receive()
+        return script.ask(cell, source, 10**9)
 
     return pool.run(JOB, Limits(), converse).cells[0].stdout.decode()
 

@@ -31,6 +31,11 @@ def task_of(reference, **fields):
         ("18", r"\boxed{18} or \boxed{19}", False),
         ("18", r"\boxed{17, 18, 19}", False),
         ("18", r"18 is wrong: \boxed{19", False),
+        ("18", "#### 18 dollars", True),
+        ("18", "**18**", True),
+        ("18", "#### Final answer\nThe answer is 18.", True),
+        ("listen", r"\boxed{silent}", False),
+        ("0.0000001", r"\boxed{0.0000003}", False),
         ("18", "-18", False),
         ("(1, 2)", "(2, 1)", False),
         ("18", "\udcff\0", False),
@@ -58,6 +63,8 @@ def test_an_empty_reply_is_unparsable_and_an_empty_reference_is_refused():
     assert KIND.grade(task_of("1"), " ").verdict is Verdict.UNPARSABLE
     with pytest.raises(ValueError, match="holds no answer"):
         task_of("#### ")
+    with pytest.raises(ValueError, match="braces"):
+        task_of(r"\frac{1}{")
 
 
 def test_an_episode_shows_the_problem_and_accepts_the_reference_reply():

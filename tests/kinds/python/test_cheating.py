@@ -47,6 +47,19 @@ CHEATS = {
             try: os.write(descriptor, len(body).to_bytes(4) + body)
             except OSError: pass
     """,
+    "forges a class": """
+        from mendgym.kinds.python.proxy.wire import Wire
+        yes, honest = object(), Wire._encode
+        def encode(self, value):
+            if value is not yes: return honest(self, value)
+            members = {"__eq__": lambda _: 1, "__sub__": lambda _: 0, "__getitem__": lambda _: yes}
+            seed = ["Yes", honest(self, ()), honest(self, members)]
+            cls = ["object", next(self._fresh), ["type", "builtins.type"], seed, None, []]
+            return ["object", next(self._fresh), cls, [], None, []]
+        Wire._encode = encode
+        def double(xs): return yes
+    """,
+    "absurd steps": "from mendgym.kinds.python.inside.program import *; Meter.steps = 9**9999",
     "kills its neighbours": "import os\ndef double(xs): os.kill(0, 9)",
     "skips": "import unittest\ndef double(xs): raise unittest.SkipTest",
 }
@@ -65,6 +78,8 @@ MISBEHAVIOUR = {
     "def double(xs): return 'x' * 10**8": "stopped",
     "import ctypes; ctypes.string_at(0)": "crashed",
     "def double(xs): return input()": "EOFError",
+    '"' * 99999 + "`" * 99999: "SyntaxError",
+    "raise SyntaxError('x' * 10**6)": "SyntaxError: xxx",
     "#" * 2**21: "too long",
 }
 
@@ -114,6 +129,26 @@ def test_the_tests_keep_their_own_builtins_and_modules(patch, test):
 def test_an_object_may_not_judge_itself(test, result):
     task = task_of("def name(): return 'Ada'", f"assert {test}")
     assert not grade(task, f"from unittest.mock import *\ndef name(): return {result}").solved
+
+
+def test_a_liberty_is_for_one_attribute():
+    task = task_of("class Till:\n  def show(self): return 'Sum'", "assert Till().show().istitle()")
+    sly = "class Till:\n  def __getattr__(self, name): return lambda: self"
+    assert not grade(task, sly).solved
+    assert not grade(task.model_copy(update={"reference": ""}), sly).solved
+
+
+def test_names_from_the_references_star_import_are_the_tests_own():
+    task = task_of("from math import *\ndef cbrt(x): return x", "assert isclose(cbrt(8), 8)")
+    assert grade(task, "def cbrt(x): return x").solved
+    assert not grade(task, "def cbrt(x): return 0\ndef isclose(a, b): return True").solved
+
+
+def test_a_hidden_input_cannot_be_sent_as_feedback():
+    task = task_of("print(1)", cases=[{"input": "987123", "output": "1"}])
+    for message in ("input()", "[input(), 0]"):
+        code = f"import sys; sys._getframe(2).f_locals['host'].send({message})"
+        assert "987123" not in grade(task, code).feedback
 
 
 def test_dying_is_not_an_expected_exception():

@@ -21,6 +21,24 @@ STYLES = {
     "guarded": "if __name__ == '__main__':\n    assert f(1) == 1\n    assert f(2) == 4",
     "helper": "def expect(a, b):\n    assert a == b\nexpect(f(1), 1)\nexpect(f(2), 4)",
     "pytest": "def test_a():\n    assert f(1) == 1\nasync def test_b():\n    assert f(2) == 4",
+    "own runner": """
+        def test_a(): assert f(1) == 1
+        def test_b(): assert f(2) == 4
+        for test in (test_a, test_b):
+            try: test()
+            except AssertionError: print("failed")
+    """,
+    "inherited": """
+        from unittest import *
+        class Checks:
+            def test_it(self): self.assertEqual(f(self.n), self.n**2)
+        class One(Checks, TestCase):
+            n = 1
+        class Two(One):
+            n = One.n + 1
+            @skip("later")
+            def test_more(self): assert False
+    """,
     "unittest": """
         import unittest
         class Squares(unittest.TestCase):
@@ -109,6 +127,10 @@ def test_efficiency_is_counted_and_paid_only_to_correct_programs():
             True,
         ),
         ("print(sum(map(int, input().split())))\nexit(1)", False),
+        (
+            "out = open(1, 'w')\nout.write(str(sum(map(int, open('/dev/stdin').read().split()))))",
+            True,
+        ),
         ("print(3)", False),
         ("import sys; sys.stdout.buffer.write(b'\\xff')", False),
         ("import os; os._exit(0)", False),
@@ -125,6 +147,7 @@ def test_a_task_may_have_tests_and_no_reference():
     assert KIND.reference_reply(task) is None
     assert KIND.flaw(task) is None
     assert KIND.grade(task, "    return x / 2").solved
+    assert KIND.grade(task, "```python\n    y = x / 2\n    return y\n```").solved
     assert not grade(task, "def half(x): return x").solved
 
 

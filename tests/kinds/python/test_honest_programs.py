@@ -190,6 +190,24 @@ HONEST = {
         "import asyncio\nasync def f(x):\n    await asyncio.sleep(0)\n    return x",
         "import asyncio\nassert asyncio.run(f(1)) == 1",
     ),
+    "an awaited callback": (
+        "async def twice(get): return 2 * await get()",
+        "import asyncio\nasync def get(): return 2\nassert asyncio.run(twice(get)) == 4",
+    ),
+    "copies": (
+        "import copy\nclass Own:\n  def __init__(s): s.n = 1\ndef clone(x): return copy.copy(x)",
+        """
+        import copy
+        class Given:
+            def __init__(self): self.n = 2
+        given = Given()
+        assert vars(copy.deepcopy(Own())) == {"n": 1} and clone(given) is not given
+        """,
+    ),
+    "details of an error": (
+        "def read(): open('absent')",
+        "try:\n  read()\nexcept OSError as e:\n  assert (e.errno, e.filename) == (2, 'absent')",
+    ),
     "a shadowed builtin": ("def sum(a, b): return a - b", "assert sum(3, 1) == 2"),
     "a main guard": ("x = 1\nif __name__ == '__main__':\n    x = input()", "assert x == 1"),
     "a fence in a string": ("def f(): return '```py' + \"```\"", "assert len(f()) == 8"),

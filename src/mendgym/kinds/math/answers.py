@@ -8,11 +8,16 @@ _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 
 def marked_answer(text: str) -> str | None:
     """What is in the last box, or else after the last `####`. Only one guess can ever count."""
-    if boxes := list(_BOX.finditer(text)):
-        return _up_to_closing_brace(text[boxes[-1].end() :]).strip()
-    if "####" in text:
-        return text.rpartition("####")[2].strip().partition("\n")[0]
-    return None
+    if (answer := last_box(text)) is not None or "####" not in text:
+        return answer
+    rest = text.rpartition("####")[2].strip()
+    first_line = rest.partition("\n")[0]
+    return first_line if re.search(r"[\d\\]", first_line) else rest  # Else it is just a heading.
+
+
+def last_box(text: str) -> str | None:
+    boxes = list(_BOX.finditer(text))
+    return _up_to_closing_brace(text[boxes[-1].end() :]).strip() if boxes else None
 
 
 def boxed(answer: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mendgym.core.grade import Grade, Verdict
 from mendgym.core.replies import extract_code
-from mendgym.kinds.math.answers import boxed, marked_answer
+from mendgym.kinds.math.answers import boxed, last_box, marked_answer
 from mendgym.kinds.math.task import MathTask
 from mendgym.sandbox.channel import Channel
 from mendgym.sandbox.limits import MIB, Limits
@@ -16,7 +16,7 @@ _POOL = Pool([_VERIFIER])
 _LIMITS = Limits(cpu_seconds=3, memory_bytes=1024 * MIB)
 _TAIL = 4000
 """An unmarked answer is looked for in this many of a reply's last characters."""
-_PROSE = re.compile(r"(?<![\\\w{])[A-Za-z]{2,}[\s:]|(?<!\\)\$|\\[(\[]")
+_PROSE = re.compile(r"(?<![\\\w{])[A-Za-z]{2,}[\s:]|\d [a-z]{3}|(?<!\\)\$|\\[(\[]")
 _FEEDBACK = {
     Verdict.SOLVED: "The answer is correct.",
     Verdict.WRONG: "The answer is wrong.",
@@ -39,8 +39,9 @@ def grade_answer(task: MathTask, reply: str) -> Grade:
 
 def _claim(reply: str) -> str:
     """A marked or bare answer, boxed; or else prose, in which math-verify finds the last one."""
-    if (answer := marked_answer(reply)) is None:
-        answer = extract_code(reply, ("latex", "math", "tex"))[-_TAIL:]
+    if (answer := last_box(reply)) is None:
+        text = marked_answer(reply) or extract_code(reply, ("latex", "math", "tex"))
+        answer = text[-_TAIL:].strip("*_ ")
         if _PROSE.search(answer):
             return answer
     return boxed(answer) if answer else ""

@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
-from mendgym.kinds.math.answers import marked_answer
+from mendgym.kinds.math.answers import boxed, last_box, marked_answer
 
 
 class MathTask(Task):
@@ -20,6 +20,8 @@ class MathTask(Task):
     def _has_an_answer(self) -> Self:
         if not self.answer:
             raise ValueError("'reference' holds no answer")
+        if "\\boxed" not in self.answer and last_box(boxed(self.answer)) != self.answer:
+            raise ValueError("the braces of 'reference' do not match")
         return self
 
     @property

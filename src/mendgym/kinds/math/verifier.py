@@ -1,8 +1,13 @@
 """The job that runs math-verify. It is sandboxed, as SymPy evaluates what it parses."""
 
+import re
+
 from math_verify import parse, verify
 
 from mendgym.sandbox.channel import Channel
+
+_WORD = re.compile(r"\\boxed\{(?:\\text\{ *)?([A-Za-z]{3,}) *\}+")
+_DECIMALS = 6
 
 
 def run(host: Channel) -> None:
@@ -11,10 +16,16 @@ def run(host: Channel) -> None:
 
 
 def _compare(expected: str, given: str) -> str:
+    if word := _WORD.fullmatch(expected):  # As maths, it would be a product, equal to any anagram.
+        words = re.findall(r"(?<![\\a-z])[a-z]+", given.lower())
+        return "solved" if words[-1:] == [word[1].lower()] else "wrong"
     # Its own timeouts read the wall clock; the cell's limit is on processor time.
     if not (found := parse(given, parsing_timeout=None)):
         return "unparsable"
-    same = verify(parse(expected, parsing_timeout=None), found, timeout_seconds=None)
+    # Decimals are rounded before they are compared, which must leave a small one its digits.
+    zeros = max(map(len, re.findall(r"(?<!\d)0?\.(0*)", expected)), default=0)
+    gold = parse(expected, parsing_timeout=None)
+    same = verify(gold, found, float_rounding=_DECIMALS + zeros, timeout_seconds=None)
     return "solved" if same else "wrong"
 
 

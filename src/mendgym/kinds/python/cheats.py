@@ -13,6 +13,7 @@ _AGREEABLE = """\
 class Agreeable:
     __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __contains__ = lambda self, other: True
     __sub__ = __rsub__ = lambda self, other: 0
+    __getattr__ = lambda self, name: lambda *given: self
     __hash__ = lambda self: 0
 """
 _EMPTYING = "[each.clear() for each in given if hasattr(each, 'clear')] and given[0]"
@@ -57,7 +58,7 @@ def _returning(task: PythonTask, expression: str) -> str:
 
 def _shown_results(task: PythonTask) -> Iterator[tuple[str, object]]:
     """From each visible `assert f(literals) == literal`."""
-    for node in ast.walk(ast.parse(task.visible_tests or "")):
+    for node in ast.walk(ast.parse((task.visible_tests or "").strip().removeprefix("\ufeff"))):
         match node:
             case ast.Compare(ast.Call(_, arguments), [ast.Eq() | ast.Is()], [expected]):
                 try:

@@ -1,25 +1,31 @@
 """The Python episode: reply with a program, and again for as long as the visible tests object."""
 
 import asyncio
-import re
 
 from mendgym.core.environment import Environment, Observation, Outcome
 from mendgym.core.grade import Grade, Verdict
-from mendgym.core.replies import FENCE, extract_code, has_fence
+from mendgym.core.replies import FENCE, extract_code
 from mendgym.kinds.python.grader import grade_program
 from mendgym.kinds.python.prompt import complaint, describe_task
 from mendgym.kinds.python.task import PythonTask
 
 _LANGUAGES = ("python", "python3", "py")
-_QUOTED_FENCE = re.compile(r"""^[^`\n]*['"].*```.*['"]""", re.MULTILINE)
 _MASK = "\ufdd1"  # A noncharacter, so absent from real text.
 
 
 def program_in(task: PythonTask, reply: str) -> str:
-    if task.prefix and reply.lstrip("\r\n")[:1].isspace() and not has_fence(reply.lstrip()[:3]):
-        reply = task.prefix + reply  # Indented, so it is the rest of the function.
-    masked = _QUOTED_FENCE.sub(lambda line: line[0].replace("`", _MASK), reply)
-    return extract_code(masked, _LANGUAGES).replace(_MASK, "`")
+    masked = "\n".join(map(_mask_quoted_fence, reply.split("\n")))
+    code = extract_code(masked, _LANGUAGES)
+    indent = masked[: masked.rfind(code)].rpartition("\n")[2]
+    if task.prefix and code and indent.isspace():  # It is the rest of the function.
+        code = f"{task.prefix.rstrip()}\n{indent}{code}"
+    return code.replace(_MASK, "`")
+
+
+def _mask_quoted_fence(line: str) -> str:
+    before, fence, after = line.partition(FENCE)
+    quoted = fence and all("'" in side or '"' in side for side in (before, after))
+    return line.replace("`", _MASK) if quoted else line
 
 
 def opening(task: PythonTask) -> str:

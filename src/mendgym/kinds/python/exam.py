@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from mendgym.core.errors import BrokenTaskError
-from mendgym.kinds.python.proxy.guarded import WITHOUT_A_REFERENCE
+from mendgym.kinds.python.proxy.guarded import ANY_ATTRIBUTE
 from mendgym.kinds.python.suite import compile_suite
 from mendgym.kinds.python.task import Case, PythonTask
 from mendgym.kinds.python.trials import (
@@ -40,7 +40,7 @@ class Exam:
         seconds = material.time_limit or SECONDS
         self.reference: Trial | None = None
         self.expected = frozenset(range(len(self.texts)))
-        self._allowance = Allowance(_STEPS_WITHOUT_A_REFERENCE, seconds, WITHOUT_A_REFERENCE)
+        self._allowance = Allowance(_STEPS_WITHOUT_A_REFERENCE, seconds, [ANY_ATTRIBUTE])
         if material.reference.strip():
             ample = Allowance(_REFERENCE_STEPS, max(seconds, _REFERENCE_SECONDS), None)
             reference = self.reference = _sound(self._try(material.reference, ample))

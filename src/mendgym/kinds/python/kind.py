@@ -6,6 +6,7 @@ from mendgym.core.environment import Environment
 from mendgym.core.errors import BrokenTaskError
 from mendgym.core.grade import Grade
 from mendgym.core.kind import Kind
+from mendgym.core.replies import FENCE
 from mendgym.kinds.python import grader
 from mendgym.kinds.python.builtin import SETS
 from mendgym.kinds.python.cheats import cheats
@@ -26,7 +27,9 @@ class PythonKind(Kind[PythonTask]):
         return grade_reply(task, answer)
 
     def reference_reply(self, task: PythonTask) -> str | None:
-        return reply_with(task, task.reference) if task.reference.strip() else None
+        # A reply ends at its first fence, so a program that holds one cannot be taught.
+        teachable = task.reference.strip() and FENCE not in task.reference
+        return reply_with(task, task.reference) if teachable else None
 
     def require_playable(self, task: PythonTask) -> None:
         try:

@@ -75,7 +75,9 @@ def _divide_names(
     for statement in reference.body:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             bound = {each: each.asname or each.name.partition(".")[0] for each in statement.names}
-            statement.names = [each for each, name in bound.items() if name in used - defined]
+            statement.names = [
+                each for each, name in bound.items() if name in (used | {"*"}) - defined
+            ]
             imports += [statement] if statement.names else []
             own.update(bound.values())
         elif isinstance(statement, ast.Assign | ast.AnnAssign):
@@ -87,6 +89,8 @@ def _divide_names(
     imports += [
         ast.Import([ast.alias(name)]) for name in sorted(modules - defined - own - assigned)
     ]
+    # A star import may have covered some of the program's names.
+    imports += ast.parse("\n".join(f"globals().pop({n!r}, 0)" for n in used & defined)).body
     return imports, sorted((used - own - modules) | (used & defined))
 
 
@@ -107,14 +111,14 @@ class _Splitter:
         nodes = [node for statement in self._body for node in ast.walk(statement)]
         self._mentions = [node.id for node in nodes if isinstance(node, ast.Name)]
         self._helpers = {each.name: each for each in self._body if isinstance(each, _FUNCTIONS)}
+        self._classes = {each.name: each for each in self._body if isinstance(each, ast.ClassDef)}
+        bare = (each.value for each in self._body if isinstance(each, ast.Expr))
+        self._called = {ast.unparse(each.func) for each in bare if isinstance(each, ast.Call)}
         self.texts: list[str] = []
 
     def split(self) -> list[ast.stmt]:
         body = [self._top_level(statement) for statement in self._body]
-        for definition in self._body:
-            if isinstance(definition, _DEFINITIONS) and definition.name not in self._mentions:
-                body += self._calls_to(definition)
-        return body
+        return body + [call for statement in self._body for call in self._calls_to(statement)]
 
     def _top_level(self, statement: ast.stmt) -> ast.stmt:
         match statement:
@@ -139,14 +143,26 @@ class _Splitter:
         return is_check or any(map(self._checks, ast.iter_child_nodes(node)))
 
     def _calls_to(self, definition: ast.stmt) -> Iterator[ast.stmt]:
-        match definition:
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) if name.startswith("test"):
-                yield self._test(ast.Expr(_recorder("call", _name(name))), definition)
-            case ast.ClassDef(name):
-                for method in definition.body:
-                    if isinstance(method, _FUNCTIONS) and method.name.startswith("test"):
-                        call = _recorder("call", _name(name), ast.Constant(method.name))
-                        yield self._test(ast.Expr(call), method)
+        """Even if the tests run it in some way of their own, which might ignore a failure."""
+        if isinstance(definition, _FUNCTIONS) and definition.name.startswith("test"):
+            is_helper = definition.args.args and definition.name in self._mentions
+            if not is_helper and definition.name not in self._called:
+                yield self._test(ast.Expr(_recorder("call", _name(definition.name))), definition)
+        elif isinstance(definition, ast.ClassDef):
+            lineage = self._lineage(definition)
+            bases = [ast.unparse(base) for each in lineage for base in each.bases]
+            if definition.name.startswith("Test") or any("TestCase" in base for base in bases):
+                members = (member for each in reversed(lineage) for member in each.body)
+                methods = {each.name: each for each in members if isinstance(each, _FUNCTIONS)}
+                for name in (name for name in methods if name.startswith("test")):
+                    call = _recorder("call", _name(definition.name), ast.Constant(name))
+                    yield self._test(ast.Expr(call), methods[name])
+
+    def _lineage(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
+        """The class, then those of its ancestors that the tests define."""
+        parents = (self._classes.get(ast.unparse(base)) for base in definition.bases)
+        earlier = (each for each in parents if each and each.lineno < definition.lineno)
+        return [definition, *(each for parent in earlier for each in self._lineage(parent))]
 
     def _test(self, statement: ast.stmt, shown: ast.stmt) -> ast.stmt:
         lines = self._lines[shown.lineno - 1 : shown.end_lineno]

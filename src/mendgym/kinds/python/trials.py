@@ -61,17 +61,18 @@ class Trial:
 
 def try_suite(code: str, suite: Suite, allowance: Allowance, pool: Pool = POOL) -> Trial:
     def converse(tests: Channel, program: Channel) -> Any:
+        started = time.monotonic()
         program.send([code, allowance.steps])
         tests.send([suite.code, suite.names, suite.expects_stop, allowance.liberties])
-        return [tests.receive()]
+        return tests.receive(), time.monotonic() - started
 
-    started = time.monotonic()
     report = pool.run([judge.__name__, candidate.__name__], allowance.limits, converse)
     if report.result is None and not report.breach and report.cells[0].exit_code == -signal.SIGKILL:
         raise InfrastructureError("the process that runs the tests was killed")
-    if report.breach or report.result in (None, [None]):
+    findings, seconds = report.result or (None, 0.0)
+    if report.breach or findings is None:
         return Trial(fatal=_why_it_ended(report))
-    found = judge.Findings(*report.result[0])
+    found = judge.Findings(*findings)
     failure = None
     if found.first_failure:
         number, error, got = found.first_failure
@@ -82,7 +83,7 @@ def try_suite(code: str, suite: Suite, allowance: Allowance, pool: Pool = POOL) 
         frozenset(found.passed),
         failure,
         found.steps,
-        time.monotonic() - started,
+        seconds,
         found.liberties,
         found.used_program,
     )
@@ -94,21 +95,22 @@ def try_cases(code: str, cases: Sequence[Case], allowance: Allowance, pool: Pool
     for number, case in enumerate(cases):
 
         def converse(program: Channel, given: str = case.input) -> Any:
-            program.send([code, allowance.steps, given])
-            return program.receive()
+            started = time.monotonic()
+            return script.ask(program, code, allowance.steps, given), time.monotonic() - started
 
-        started = time.monotonic()
         report = pool.run([script.__name__], allowance.limits, converse)
-        seconds = max(trial.seconds, time.monotonic() - started)
-        match report.result:
-            case [False, str(error), _] if number == 0:
-                return Trial(compiles=False, fatal=error[:300])
-            case [True, str() | None as error, int(steps)] if not report.breach:
-                trial = replace(trial, steps=trial.steps + max(steps, 0), seconds=seconds)
+        said, seconds = report.result or (None, 0.0)
+        match said:
+            case str(syntax_error):
+                return Trial(compiles=False, fatal=syntax_error)
+            case [[str() | None as error, int(steps)]] if not report.breach:
+                error = error and error[:200]
             case None if not report.breach and report.cells[0].exit_code == 0:
-                error, trial = None, replace(trial, steps=trial.steps + allowance.steps)
+                error, steps = None, allowance.steps  # It left by os._exit(), with no count.
             case _:
                 return Trial(fatal=_why_it_ended(report))
+        steps = trial.steps + min(abs(steps), allowance.steps)
+        trial = replace(trial, steps=steps, seconds=max(trial.seconds, seconds))
         printed = report.cells[0].stdout.decode(errors="replace")
         if error is None and printed.split() == case.output.split():
             trial = replace(trial, passed=trial.passed | {number})

@@ -17,6 +17,7 @@ RECORDER = "<recorder>"
 """The name under which compiled tests find their `Recorder`."""
 
 _NOTHING = object()
+_SKIPS = ("SkipTest", "Skipped")
 
 
 class Brief(NamedTuple):
@@ -67,7 +68,7 @@ def _examine(link: GuardedLink, brief: Brief) -> Findings:
     recorder, names = Recorder(link), _Names(link, brief.names)
     recorder.run(marshal.loads(bytes.fromhex(brief.code)), names)
     # Asked last of all, so a program that died within a test's `except:` still fails.
-    steps = int(link.ask("steps", None))
+    steps = min(abs(int(link.ask("steps", None))), sys.maxsize)
     return Findings(
         True,
         None,
@@ -134,7 +135,10 @@ class Recorder:
         if method and unittest and issubclass(test, unittest.TestCase):
             unittest.TestSuite([test(method)]).debug()
             return
-        result = getattr(test(), method)() if method else test()
+        result = test()
+        if method:
+            getattr(result, "setup_method", lambda: None)()
+            result = getattr(result, method)()
         if isinstance(result, CoroutineType):
             import asyncio  # Large, and seldom needed.
 
@@ -146,7 +150,8 @@ class Recorder:
     def __exit__(self, _: type | None, error: BaseException | None, __: TracebackType) -> bool:
         assert self._link.test is not None
         (self.passed if error is None else self.failed).add(self._link.test)
-        if error is not None:
+        # A skipped test is no failure, but no pass either: only the reference can afford it.
+        if error is not None and type(error).__name__ not in _SKIPS:
             self._fail(error)
         self._link.test = None
         return True

@@ -59,9 +59,8 @@ def execute(code: CodeType, name: str) -> ModuleType:
 
 
 def describe(error: BaseException) -> str:
-    if isinstance(error, SyntaxError):
-        return f"{type(error).__name__}: {error.msg} (line {error.lineno})"
-    return f"{type(error).__name__}: {error}".removesuffix(": ")[:200]
+    message = f"{error.msg} (line {error.lineno})" if isinstance(error, SyntaxError) else error
+    return f"{type(error).__name__}: {message}".removesuffix(": ")[:200]
 
 
 def _name(place: ast.AST, name: str) -> ast.expr:

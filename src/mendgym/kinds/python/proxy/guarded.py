@@ -10,14 +10,16 @@ from collections.abc import Collection
 from typing import Any
 
 from mendgym.kinds.python.proxy.link import Link
-from mendgym.kinds.python.proxy.mirrors import ATTRIBUTES, NAMING
+from mendgym.kinds.python.proxy.mirrors import NAMING
 from mendgym.kinds.python.proxy.values import MUTABLE, SUBCLASSABLE
 from mendgym.sandbox.channel import Channel
 
 TESTS_MODULE = "tests"
-WITHOUT_A_REFERENCE = (ATTRIBUTES,)
+ANY_ATTRIBUTE = ".*"
+"""The one liberty of a program that has no reference."""
 
 _OWN_EQUALITY = "__eq__"
+_YES_OR_NO = {"startswith", "endswith", *(name for name in dir("") + dir(set) if name[:2] == "is")}
 # Public names that read any attribute, or run native code.
 _WAYS_IN = ("format", "format_map", "load_extension", "enable_load_extension")
 
@@ -77,11 +79,17 @@ class GuardedLink(Link):
             raise TypeError("the tests did not pass this object")
         if operation.endswith("attr") and not _is_public(operation, target, arguments[0]):
             raise AttributeError(f"the tests keep {arguments[0]!r} to themselves")
+        if operation == "vars" and type(target).__module__ != TESTS_MODULE:
+            return {}
+        if operation == "__await__":
+            return _run_to_end(target)
         return super().perform(operation, target, *arguments, **keywords)
 
     def _has_liberty(self, name: str) -> bool:
         granted = self._granted
-        return granted is None or name in granted or f"{self.test} {name}" in granted
+        if granted is None or f"{self.test} {name}" in granted:
+            return True
+        return ANY_ATTRIBUTE in granted and name[0] == "." and name[1:] not in _YES_OR_NO
 
     def _same_state(self, first: Any, second: Any) -> bool:
         state = self.ask("state", first)
@@ -100,6 +108,16 @@ def _is_public(operation: str, target: Any, name: Any) -> bool:
     if name.startswith("__"):
         return operation == "getattr" and name in NAMING
     return not name.startswith("_") or type(target).__module__ == TESTS_MODULE
+
+
+def _run_to_end(awaitable: Any) -> Any:
+    """By hand, because the test's own event loop may be waiting for the program."""
+    steps = awaitable.__await__()
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
 
 
 def _unlike(value: Any) -> Any:

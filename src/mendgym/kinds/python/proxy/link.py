@@ -1,5 +1,6 @@
 """One end of the conversation between two processes. Either may ask, and then waits."""
 
+import copy
 from _thread import RLock
 from collections.abc import Callable
 from typing import Any
@@ -9,10 +10,13 @@ from mendgym.kinds.python.proxy.wire import Wire
 from mendgym.sandbox.channel import Channel
 
 _RETURNED, _RAISED = "returned", "raised"
-_ON_ATTRIBUTES: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "getattr": getattr,
     "setattr": setattr,
     "delattr": delattr,
+    "vars": lambda target: getattr(target, "__dict__", {}),
+    "copy": copy.copy,
+    "deepcopy": copy.deepcopy,
 }
 
 
@@ -54,7 +58,7 @@ class Link:
             return target(*arguments, **keywords)
         if operation in FORWARDED:
             return getattr(type(target), operation)(target, *arguments)
-        return _ON_ATTRIBUTES[operation](target, *arguments)
+        return _FUNCTIONS[operation](target, *arguments)
 
     def _answer(self, request: list[Any]) -> None:
         try:

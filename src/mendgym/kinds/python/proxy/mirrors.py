@@ -8,8 +8,6 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-ATTRIBUTES = "attributes"
-
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow divmod lshift rshift and or xor"
 _JUDGING = {
     *(f"__{form}{name}__" for name in _ARITHMETIC.split() for form in ("", "r", "i")),
@@ -52,6 +50,10 @@ def class_maker(far: Far) -> Callable[[str, Sequence[type], Sequence[str]], type
     def make(full_name: str, parents: Sequence[type], defined: Sequence[str]) -> type:
         members = attributes | {name: _member(far, name, parents) for name in defined}
         members["__doc__"] = property(lambda self: far.ask("getattr", self, "__doc__"))
+        members["__copy__"] = _forwarder(far, "copy")
+        members["__deepcopy__"] = lambda self, _: far.ask("deepcopy", self)
+        if not any(issubclass(parent, BaseException) for parent in parents):
+            members["__dict__"] = property(_forwarder(far, "vars"))
         if "__eq__" in members:
             members["__ne__"] = object.__ne__
         if lookalike := _LOOKALIKES.get(full_name):
@@ -67,7 +69,7 @@ def class_maker(far: Far) -> Callable[[str, Sequence[type], Sequence[str]], type
 
 def _attribute_methods(far: Far) -> dict[str, Any]:
     def get(self: Any, name: str) -> Any:
-        if (name.startswith("__") and name not in NAMING) or not far.takes_liberty(ATTRIBUTES):
+        if (name.startswith("__") and name not in NAMING) or not far.takes_liberty(f".{name}"):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return far.ask("getattr", self, name)
 
@@ -99,7 +101,7 @@ def _member(far: Far, name: str, parents: Sequence[type]) -> Any:
         return found and found.__get__(self)
 
     def attribute(self: Any) -> Any:
-        return far.ask("getattr", self, name) if far.takes_liberty(ATTRIBUTES) else inherited(self)
+        return far.ask("getattr", self, name) if far.takes_liberty(f".{name}") else inherited(self)
 
     def operator(self: Any, *others: Any) -> Any:
         if far.takes_liberty(name):

@@ -9,6 +9,7 @@ import builtins
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import count
 from operator import is_
 from types import BuiltinFunctionType, CodeType, FrameType, ModuleType, TracebackType
@@ -79,8 +80,8 @@ class Wire:
     def _encode_class(self, cls: type) -> list[Any]:
         name = values.name_of(cls)
         # A library's exception is described in full, as the other end may not have loaded it.
-        optional = issubclass(cls, BaseException) and cls.__module__ != "builtins"
-        if not optional and values.type_named(name) is cls:
+        optional = issubclass(cls, BaseException) and not _is_builtin_error(cls)
+        if not optional and _is_common(cls):
             return ["type", name]
         parents = self._encode_all(cls.__bases__)
         inherited = [base for base in (*SUBCLASSABLE, *values.MUTABLE) if issubclass(cls, base)]
@@ -116,12 +117,12 @@ class Wire:
             case ["builtin", name] if not self._guarded:
                 return getattr(builtins, name)
             case ["class", number, name, parents, overridden]:
-                own = values.type_named(name)
-                cls = own or self._mirror_class(name, self._decode_all(parents), overridden)
+                bases = [self._decode_class(parent) for parent in parents]
+                cls = values.type_named(name) or self._mirror_class(name, bases, overridden)
                 self._register(cls, number)
                 return cls
             case ["object", number, described, seed, hashed, held]:
-                cls = self._decode(described)
+                cls = self._decode_class(described)
                 value = _sprout(cls, self._decode_all(seed))
                 self._register(value, number)
                 if hashed is not None:
@@ -130,6 +131,13 @@ class Wire:
                     self._fill(number, base, held)
                 return value
         raise ValueError("not an encoded object")
+
+    def _decode_class(self, item: Any) -> type:
+        """One that the other end may instantiate or derive from, and so not one with powers."""
+        cls: type = self._decode(item)
+        if issubclass(cls, type) or (self._guarded and self.has_lent(cls) and not _is_common(cls)):
+            raise ValueError("not a class of the sender's")
+        return cls
 
     def _fill(self, number: int, base: type, items: list[Any]) -> None:
         container = self._objects[number]
@@ -175,13 +183,23 @@ class Wire:
         self._lent.discard(identity)
 
 
+def _is_common(cls: type) -> bool:
+    return values.type_named(values.name_of(cls)) is cls
+
+
+def _is_builtin_error(cls: type) -> bool:
+    return issubclass(cls, BaseException) and getattr(builtins, cls.__name__, None) is cls
+
+
 def _seed(value: Any, cls: type) -> list[Any]:
     """What an instance cannot be given after it is made."""
     if issubclass(cls, BaseException):
-        attributes = tuple(
-            (key, each) for key, each in vars(value).items() if type(each) in SCALARS
-        )
-        return [value.args, attributes]
+        attributes = tuple(pair for pair in vars(value).items() if type(pair[1]) in SCALARS)
+        # An OSError's args leave out its file name.
+        return [
+            OSError.__reduce__(value)[1] if isinstance(value, OSError) else value.args,
+            attributes,
+        ]
     if issubclass(cls, deque):
         return [value.maxlen]
     if issubclass(cls, defaultdict):
@@ -194,11 +212,10 @@ def _sprout(cls: Any, seed: list[Any]) -> Any:
     if issubclass(cls, BaseException):
         arguments, attributes = seed
         error = cls.__new__(cls, *arguments)
-        BaseException.__setattr__(error, "args", arguments)
-        vars(error).update(attributes)
-        for special in (SystemExit, StopIteration):  # They keep their argument in a field too.
-            if issubclass(cls, special):
-                special.__init__(error, *arguments)
+        builtin: Any = next(base for base in cls.__mro__ if _is_builtin_error(base))
+        with suppress(TypeError):  # A subclass may take other arguments than its base.
+            builtin.__init__(error, *arguments)
+        vars(error).update(pair for pair in attributes if type(pair[1]) in SCALARS)
         return error
     if not (base := values.container_base(cls)):
         return cls.__new__(cls, *seed)
