@@ -1,14 +1,14 @@
 # Reinforcement learning alone on the built-in Python tasks. Tuned on python-validation.
 run:
-  steps: 60
+  minutes: 24  # With both evaluations, half an hour on two slow cores.
 tasks:
   train: python-train
   eval: python-test
 rollout:
-  tasks_per_step: 6
-  group_size: 12
+  tasks_per_step: 8
+  group_size: 8
   max_tokens: 72
-  temperature: 0.8
+  temperature: 0.7
 learn:
-  learning_rate: 4.0e-4
+  learning_rate: 6.0e-4
   penalty_weight: 0.25
