@@ -2,8 +2,8 @@
 
 Both sides get the same programs and tests, on every core, and take turns. Nothing is cached
 between programs, except what mendgym learns of a task from its reference; the time for that, and
-for starting the workers, is reported apart. The last line is for the 164 fixed programs. The buggy
-ones flatter mendgym, since three of them never end. Run it on an idle machine.
+for starting the workers, is reported apart. The last line is for the 164 fixed programs. The rate
+for the buggy ones is mostly a matter of timeouts. Run it on an idle machine.
 """
 
 import argparse
