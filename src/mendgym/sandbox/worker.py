@@ -90,10 +90,6 @@ class Worker:
         """The layers of isolation that it lacks, each with the reason."""
 
     @property
-    def pid(self) -> int:
-        return self._process.pid
-
-    @property
     def alive(self) -> bool:
         return self._process.poll() is None
 

@@ -5,7 +5,7 @@ import asyncio
 from mendgym.core.environment import Environment, Observation, Outcome
 from mendgym.core.grade import Grade, Verdict
 from mendgym.core.replies import FENCE, extract_code
-from mendgym.kinds.python.grader import grade_program
+from mendgym.kinds.python.grader import NO_CODE, grade_program
 from mendgym.kinds.python.prompt import complaint, describe_task
 from mendgym.kinds.python.task import PythonTask
 
@@ -70,7 +70,7 @@ class PythonEnvironment(Environment):
         return Outcome(grade, grade.rewards, out_of_turns=tried)
 
     def _objection(self, code: str) -> str | None:
-        return complaint(self._task, code) if code.strip() else "The reply holds no code."
+        return complaint(self._task, code) if code.strip() else NO_CODE
 
     def _observation(self, text: str, system: str | None = None) -> Observation:
         frame = opening(self._task) + _tidy(self._task.prefix or "")

@@ -12,6 +12,7 @@ from mendgym.kinds.python.trials import Trial
 
 WEIGHTS = {"correct": 0.7, "tests": 0.15, "compiles": 0.05, "efficiency": 0.1}
 LONGEST_PROGRAM = 2**20
+NO_CODE = "The reply holds no code."
 
 _FREE_FACTOR, _FREE_STEPS = 2, 200
 """How far a program may exceed its reference's steps before that costs anything."""
@@ -21,7 +22,7 @@ def grade_program(task: PythonTask, code: str) -> Grade:
     exam = hidden_exam(task)
     nothing = dict.fromkeys(WEIGHTS, 0.0)
     if not code.strip():
-        return Grade(Verdict.UNPARSABLE, "The reply holds no code.", nothing)
+        return Grade(Verdict.UNPARSABLE, NO_CODE, nothing)
     if len(code) > LONGEST_PROGRAM:
         return Grade(Verdict.FAILS, "The program is too long.", nothing)
     trial = exam.sit(code)

@@ -18,7 +18,7 @@ from mendgym.sandbox.worker import Report
 
 # Loaded once in each worker, since programs import them all the time.
 _COMMON = "bisect collections copy functools heapq itertools math operator re string typing"
-POOL = Pool([judge.__name__, candidate.__name__, script.__name__, *_COMMON.split()])
+_POOL = Pool([judge.__name__, candidate.__name__, script.__name__, *_COMMON.split()])
 
 STEPS, SECONDS = 2_000_000, 3.0
 """The least that any program is allowed."""
@@ -59,14 +59,14 @@ class Trial:
     used_program: bool = True
 
 
-def try_suite(code: str, suite: Suite, allowance: Allowance, pool: Pool = POOL) -> Trial:
+def try_suite(code: str, suite: Suite, allowance: Allowance) -> Trial:
     def converse(tests: Channel, program: Channel) -> Any:
         started = time.monotonic()
         program.send([code, allowance.steps])
         tests.send([suite.code, suite.names, suite.expects_stop, allowance.liberties])
         return tests.receive(), time.monotonic() - started
 
-    report = pool.run([judge.__name__, candidate.__name__], allowance.limits, converse)
+    report = _POOL.run([judge.__name__, candidate.__name__], allowance.limits, converse)
     if report.result is None and not report.breach and report.cells[0].exit_code == -signal.SIGKILL:
         raise InfrastructureError("the process that runs the tests was killed")
     findings, seconds = report.result or (None, 0.0)
@@ -89,7 +89,7 @@ def try_suite(code: str, suite: Suite, allowance: Allowance, pool: Pool = POOL) 
     )
 
 
-def try_cases(code: str, cases: Sequence[Case], allowance: Allowance, pool: Pool = POOL) -> Trial:
+def try_cases(code: str, cases: Sequence[Case], allowance: Allowance) -> Trial:
     """Each case has a process of its own, and its expected output never enters the sandbox."""
     trial = Trial()
     for number, case in enumerate(cases):
@@ -98,7 +98,7 @@ def try_cases(code: str, cases: Sequence[Case], allowance: Allowance, pool: Pool
             started = time.monotonic()
             return script.ask(program, code, allowance.steps, given), time.monotonic() - started
 
-        report = pool.run([script.__name__], allowance.limits, converse)
+        report = _POOL.run([script.__name__], allowance.limits, converse)
         said, seconds = report.result or (None, 0.0)
         match said:
             case str(syntax_error):
