@@ -24,10 +24,12 @@ import torch
 
 from mendgym.core.task import Task
 from mendgym.kinds.registry import kind_of, load_tasks
-from mendgym.learn.collectors import EpisodeCollector, Group, TaskStream
-from mendgym.learn.learner import Learner
+from mendgym.learn.collectors import EpisodeCollector
+from mendgym.learn.group import Group
+from mendgym.learn.learner import PolicyLearner
 from mendgym.learn.loop import Stage
 from mendgym.learn.settings import LearnSettings
+from mendgym.learn.streams import TaskStream
 from mendgym.policies.local.hardware import choose_dtype, keep_freed_memory
 from mendgym.policies.local.loading import load_policy
 from mendgym.policies.settings import ModelSettings
@@ -77,7 +79,7 @@ def run_mendgym(options: argparse.Namespace, scratch: Path) -> Measurement:
                 for group in episodes.collect(position)
             ]
 
-    learner = Learner(policy, LearnSettings(learning_rate=LEARNING_RATE), ROLLOUT.temperature)
+    learner = PolicyLearner(policy, LearnSettings(learning_rate=LEARNING_RATE), ROLLOUT.temperature)
     stage = Stage(TieBreaking(), learner, StageLog(scratch), Limits(options.steps), float("inf"))
     measured, started = Measurement(), time.perf_counter()
 

@@ -20,6 +20,16 @@ def task_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def other_task_file(task_file):
+    """The same tasks, under the same ids, on another database."""
+    import tiny
+
+    schema = tiny.SCHEMA + "CREATE TABLE vets (id INTEGER PRIMARY KEY);"
+    lines = [line | {"schema": schema} for line in tiny.TASK_LINES]
+    return tiny.write_lines(task_file.with_name("clinic.jsonl"), lines)
+
+
+@pytest.fixture(scope="session")
 def tasks(task_file):
     return load_tasks(task_file)
 

@@ -35,6 +35,7 @@ BUGS = {
 }
 TASK_LINES = [
     {"id": family, "kind": "sql", "family": family, "schema": SCHEMA}
+    | {"difficulty": "easy" if family in ("keyword", "table") else "hard"}
     | dict(zip(("statement", "broken", "reference"), texts, strict=True))
     for family, texts in BUGS.items()
 ]

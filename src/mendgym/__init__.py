@@ -7,7 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mendgym.core.environment import Environment as Environment
+    from mendgym.core.environment import Observation as Observation
+    from mendgym.core.environment import Outcome as Outcome
+    from mendgym.core.errors import InfrastructureError as InfrastructureError
     from mendgym.core.errors import InputError as InputError
+    from mendgym.core.trajectory import Trajectory as Trajectory
     from mendgym.workflows.evaluation import evaluate as evaluate
     from mendgym.workflows.grading import grade as grade
     from mendgym.workflows.machine import doctor as doctor
@@ -21,7 +26,12 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
+    "Environment": "core.environment",
+    "InfrastructureError": "core.errors",
     "InputError": "core.errors",
+    "Observation": "core.environment",
+    "Outcome": "core.environment",
+    "Trajectory": "core.trajectory",
     "check_tasks": "workflows.task_sets",
     "doctor": "workflows.machine",
     "evaluate": "workflows.evaluation",

@@ -1,4 +1,5 @@
 import json
+import math
 import random
 import shutil
 from collections import Counter
@@ -8,7 +9,7 @@ import tiny
 import torch
 from transformers import AutoModelForCausalLM
 
-from mendgym.core.policy import Conversation, Finish, Message
+from mendgym.core.policy import Conversation, Finish, Message, Sampling
 from mendgym.policies.local.chat import ChatCodec
 from mendgym.policies.local.pending import PendingReply, draw_next
 from mendgym.rollout.groups import first_conversation
@@ -122,10 +123,16 @@ def test_a_conversation_without_room_is_not_sampled(random_model):
     assert (long.finish, long.sampled_ids) == (Finish.NO_ROOM, ())
 
 
-def test_draws_follow_the_tempered_distribution():
+@pytest.mark.parametrize(
+    ("top_p", "expected"),
+    [(1, {1: 1 / 46, 2: 9 / 46, 4: 36 / 46}), (0.9, {2: 0.2, 4: 0.8}), (1e-9, {4: 1})],
+)
+def test_draws_follow_the_tempered_distribution_within_its_nucleus(top_p, expected):
     replies = [PendingReply((), random.Random(seed), 1, lambda _: True) for seed in range(4000)]
     logits = torch.tensor([[0.0, 0.1, 0.3, 0.0, 0.6, 0.0]]).log()
-    draw_next(replies, logits, [0] * len(replies), temperature=0.5)
+    draw_next(replies, logits, [0] * len(replies), Sampling(1, 0.5, top_p))
     counts = Counter(reply.tokens[0] for reply in replies)
     shares = {token: count / len(replies) for token, count in counts.items()}
-    assert shares == pytest.approx({1: 1 / 46, 2: 9 / 46, 4: 36 / 46}, abs=0.02)
+    assert shares == pytest.approx(expected, abs=0.02)
+    recorded = next(reply.logprobs[0] for reply in replies if reply.tokens == [4])
+    assert recorded == pytest.approx(math.log(36 / 46))

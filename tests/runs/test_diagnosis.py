@@ -1,5 +1,5 @@
 import json
-from dataclasses import fields
+from dataclasses import MISSING, fields
 
 import pytest
 
@@ -8,7 +8,7 @@ from mendgym.runs.metrics import StepMetrics
 
 
 def step(**changes):
-    blank = {field.name: 0 for field in fields(StepMetrics)}
+    blank = {field.name: 0 for field in fields(StepMetrics) if field.default is MISSING}
     return StepMetrics(**blank | {"groups": 4, "finite": True, "endings": {}} | changes)
 
 
@@ -35,3 +35,11 @@ def test_a_loss_that_is_not_finite_is_never_replaced_by_a_number():
     broken = step(loss=float("nan"), finite=False)
     assert json.loads(broken.to_json())["loss"] is None
     assert "not finite" in next(Watch().warnings(broken))
+
+
+@pytest.mark.parametrize("figure", ["sampler_weight", "sampler_effective_share"])
+def test_collapsed_importance_weights_are_reported_once_in_a_while(figure):
+    watch = Watch()
+    found = [list(watch.warnings(step(**{figure: value}))) for value in (0.98, 0.57, 0.57)]
+    assert [len(each) for each in found] == [0, 1, 0]
+    assert "weights collapse" in found[1][0]

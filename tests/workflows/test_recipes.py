@@ -32,7 +32,7 @@ def test_a_resolved_configuration_reads_back_the_same(tmp_path):
         ("quickstart", "rollout.group_sise=4", "did you mean 'rollout.group_size'"),
         ("quickstart", "steps=4", "did you mean 'run.steps'"),
         ("quickstart", "run.steps=many", "run.steps: Input should be a valid integer"),
-        ("quickstart", "rollout.group_size=1", "rollout.group_size: .* greater than or equal to 2"),
+        ("quickstart", "rollout.group_size=1", "rollout.group_size: one episode has no others"),
         ("quickstart", "run.steps=[", "cannot read the value"),
         ("quickstart", "run.steps", "expected key=value"),
         ("quickstart", "learn.learning_rate=.nan", "learn.learning_rate"),

@@ -3,6 +3,8 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import fields
+from pathlib import Path
 
 import pytest
 import tiny
@@ -10,8 +12,39 @@ import tiny
 import mendgym
 from mendgym import InputError
 from mendgym.runs.folder import RunFolder
+from mendgym.runs.metrics import StepMetrics
 
-EVERYTHING = ("supervised.epochs=1", "learn.guided=true", "learn.warmup_steps=3")
+BREVITY = Path(__file__).parents[2] / "examples/brevity.py"
+
+
+@pytest.fixture
+def everything(task_file, other_task_file):
+    """Every part that has a state, and every term of the loss."""
+    return [
+        f"tasks.train={{{task_file}: 2, {other_task_file}: 1}}",
+        f"tasks.validation={other_task_file}",
+        f"rewards.functions={BREVITY}:brevity",
+        "eval.every=3",
+        "supervised.epochs=0.5",
+        # Slowly, so that the model keeps failing tasks that it has solved before.
+        "supervised.learning_rate=1e-5",
+        "learn.learning_rate=1e-4",
+        "rollout.group_size=2",
+        "rollout.top_p=0.95",
+        "learn.guided=true",
+        "learn.warmup_steps=3",
+        "learn.advantage=decoupled",
+        "learn.updates_per_batch=2",
+        "learn.kl_weight=0.05",
+        "learn.nll_weight=0.05",
+        "critic.enabled=true",
+        "critic.predicts=advantage",
+        "critic.pretrain=steps",
+        "critic.pretrain_steps=2",
+        "dynamic.enabled=true",
+        "replay.enabled=true",
+        "curriculum.by=learnability",
+    ]
 
 
 def outcome(run):
@@ -33,20 +66,42 @@ def wait_for_line(process, beginning):
     assert any(line.startswith(beginning) for line in process.stderr), "the run ended too early"
 
 
-@pytest.mark.parametrize("settings", [(), EVERYTHING], ids=["plain", "everything"])
-def test_two_steps_and_two_more_equal_four(small_run, tmp_path, settings):
-    mendgym.train(overrides=small_run("whole", "run.steps=4", *settings))
-    mendgym.train(overrides=small_run("halves", "run.steps=2", *settings))
+def test_two_steps_and_two_more_equal_four(small_run, tmp_path):
+    mendgym.train(overrides=small_run("whole", "run.steps=4"))
+    mendgym.train(overrides=small_run("halves", "run.steps=2"))
     mendgym.resume(tmp_path / "halves", ["run.steps=4"])
     assert outcome(tmp_path / "halves") == outcome(tmp_path / "whole")
 
 
-def test_killing_a_run_at_any_moment_changes_nothing(small_run, tmp_path):
-    settings = ("run.steps=30", "run.checkpoint_seconds=0.05", *EVERYTHING)
+@pytest.mark.parametrize("curriculum", ["learnability", "difficulty"])
+def test_resuming_is_exact_with_every_part_on(small_run, tmp_path, everything, curriculum):
+    settings = (*everything, f"curriculum.by={curriculum}", "curriculum.promote_above=0.4")
+    mendgym.train(overrides=small_run("whole", "run.steps=8", *settings))
+    mendgym.train(overrides=small_run("halves", "run.steps=4", *settings))
+    mendgym.resume(tmp_path / "halves", ["run.steps=8"])
+    assert outcome(tmp_path / "halves") == outcome(tmp_path / "whole")
+    later = tiny.read_lines(tmp_path / "halves/metrics.jsonl")[4:]
+    for used in ("replayed_groups", "dropped_groups", "kl", "nll", "value_loss", "by_set"):
+        assert any(line[used] for line in later), used
+
+
+def test_a_run_from_before_the_optional_parts_continues_with_them(small_run, tmp_path):
+    mendgym.train(overrides=small_run("run", "run.steps=2"))
+    path = tmp_path / "run/metrics.jsonl"
+    first_format = [field.name for field in fields(StepMetrics)][:19]
+    tiny.write_lines(path, [{n: line[n] for n in first_format} for line in tiny.read_lines(path)])
+    more = ["learn.kl_weight=0.1", "replay.enabled=true", "curriculum.by=learnability"]
+    assert mendgym.resume(tmp_path / "run", ["run.steps=3", *more])["steps"] == 3
+    assert tiny.read_lines(path)[-1]["kl"] > 1e-6
+
+
+def test_killing_a_run_at_any_moment_changes_nothing(small_run, tmp_path, everything):
+    settings = (*everything, "run.steps=12", "run.checkpoint_seconds=0.05", "learn.schedule=cosine")
     mendgym.train(overrides=small_run("whole", *settings))
     run = tmp_path / "killed"
     arguments = small_run("killed", *settings)
-    for moment, delay in [("Loaded", 0), ("supervised step 1", 0), ("step", 0.11), ("step", 0.07)]:
+    early = [("Loaded", 0), ("supervised step 1", 0), ("critic step 2", 0)]
+    for moment, delay in [*early, ("step 2", 0.11), ("step", 0.07)]:
         with start(*arguments) as process:
             wait_for_line(process, moment)
             time.sleep(delay)

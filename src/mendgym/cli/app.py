@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import mendgym
 from mendgym.cli import tasks as task_commands
-from mendgym.cli.options import AsJson, Tasks, Unsafe
+from mendgym.cli.options import AsJson, Plugin, Tasks, Unsafe
 from mendgym.cli.tables import describe_evaluations, describe_machine, describe_run
 from mendgym.cli.terminal import NoteHandler, note, result
 from mendgym.core.errors import InfrastructureError, InputError
@@ -31,7 +31,7 @@ Recipe = Annotated[
     list[str] | None,
     Argument(
         metavar="[RECIPE or FILE.yaml] [key=value ...]",
-        help="The recipes are quickstart (the default), python and spider.",
+        help="The recipes are quickstart (the default), critic, debugging, python and spider.",
     ),
 ]
 Resume = Annotated[Path | None, Option(metavar="RUN", help="Continue this run.")]
@@ -96,6 +96,7 @@ def evaluate(
     max_tokens: Annotated[int | None, Option(help="The longest reply.")] = None,
     max_turns: Annotated[int | None, Option(help="Above 1, use the debugging loop.")] = None,
     seed: Annotated[int, Option(help="Seeds the tries, when there are several.")] = 0,
+    environment: Plugin = None,
     as_json: AsJson = False,
     _unsafe: Unsafe = False,
 ) -> None:
@@ -108,6 +109,7 @@ def evaluate(
         max_tokens=max_tokens,
         max_turns=max_turns,
         seed=seed,
+        environment=environment,
     )
     title = "solved" if samples == 1 else f"solved in {samples} tries"
     result(json.dumps(evaluation) if as_json else describe_evaluations({title: evaluation}))
@@ -117,10 +119,11 @@ def evaluate(
 def grade(
     tasks: Tasks,
     answers: Annotated[Path, Argument(help="JSON Lines of {id, answer}.")],
+    environment: Plugin = None,
     _unsafe: Unsafe = False,
 ) -> None:
     """Grade answers, and print one JSON line for each."""
-    for line in mendgym.grade(tasks, answers):
+    for line in mendgym.grade(tasks, answers, environment=environment):
         result(json.dumps(line))
 
 

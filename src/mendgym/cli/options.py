@@ -14,6 +14,9 @@ def _allow_unsafe(given: bool) -> None:
 
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Plugin = Annotated[
+    str | None, Option(metavar="MODULE:NAME", help="Your own environment, to play the tasks.")
+]
 Tasks = Annotated[str, Argument(help="A task file, or the name of a built-in set.")]
 Unsafe = Annotated[
     bool,

@@ -41,13 +41,18 @@ def describe(progress: Progress, solve_rate: float | None) -> str:
     if solve_rate is None:
         parts = [f"{progress.stage} step {metrics.step}", f"loss {metrics.loss:.3f}"]
     else:
+        stage = "" if progress.stage == "reinforcement" else f"{progress.stage} "
         parts = [
-            f"step {metrics.step}",
+            f"{stage}step {metrics.step}",
             f"solved {solve_rate:.0%}",
             f"informative {metrics.informative_groups}/{metrics.groups}",
         ]
         if metrics.guided_groups:
             parts.append(f"guided {metrics.guided_share:.0%}")
+        if metrics.explained_variance is not None:
+            parts.append(f"explained {metrics.explained_variance:.2f}")
+        if metrics.kl is not None:
+            parts.append(f"kl {metrics.kl:.3f}")
     minutes, seconds = divmod(round(metrics.seconds * (1 / progress.fraction_done - 1)), 60)
     parts += [
         f"grad {metrics.grad_norm:.2f}",

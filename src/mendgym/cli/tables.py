@@ -19,8 +19,8 @@ def describe_evaluations(evaluations: Mapping[str, Json]) -> str:
     """One column for each evaluation of the same tasks."""
     results = evaluations.values()
     rows: list[list[str]] = [["family", *evaluations]]
-    for breakdown, titles in (("by_family", {}), ("by_symptom", _SYMPTOMS)):
-        for name in dict.fromkeys(name for each in results for name in each[breakdown]):
+    for breakdown, titles in (("by_family", {}), ("by_symptom", _SYMPTOMS), ("by_set", {})):
+        for name in dict.fromkeys(name for each in results for name in each.get(breakdown, ())):
             rows.append(
                 [titles.get(name, name), *(_count(e[breakdown].get(name)) for e in results)]
             )
@@ -50,6 +50,10 @@ def describe_run(summary: Json) -> str:
         ]
         if shared := max(summary["overlap"].values()):
             lines.append(f"Not held out: {shared} evaluation tasks overlap the training tasks.")
+    if (explained := summary.get("critic", {}).get("explained_variance")) is not None:
+        lines.append(f"The critic's explained variance, late in the run: {explained:.2f}.")
+    if (best := summary.get("best")) and best["rate"] is not None:
+        lines.append(f"Kept step {best['step']}, the best on validation ({best['rate']:.1%}).")
     if summary["diagnosis"]:
         lines.append(summary["diagnosis"])
     lines.append(f"Trained {summary['steps']} steps. The run and its model: {summary['run']}")

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import mendgym
-from mendgym.cli.options import Tasks, Unsafe
+from mendgym.cli.options import Plugin, Tasks, Unsafe
 from mendgym.cli.tables import table
 from mendgym.cli.terminal import result
 
@@ -75,10 +75,11 @@ def check(
     cheats: Annotated[
         bool, Option("--cheats", help="Also try wrong answers, to find tests that are too weak.")
     ] = False,
+    environment: Plugin = None,
     _unsafe: Unsafe = False,
 ) -> None:
     """Check that every reference passes and every broken version fails; exit 1 if not."""
-    checked = mendgym.check_tasks(tasks, cheats=cheats)
+    checked = mendgym.check_tasks(tasks, cheats=cheats, environment=environment)
     flaws = {task_id: flaw for task_id, flaw in checked.items() if flaw}
     for task_id, flaw in flaws.items():
         result(f"{task_id}: {flaw}")

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
-from mendgym.core.grade import Grade
+from mendgym.core.grade import Grade, Verdict
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class Outcome:
     grade: Grade
     rewards: Mapping[str, float]
     out_of_turns: bool = False
+
+    @classmethod
+    def of(cls, solved: bool, feedback: str = "", **rewards: float) -> Self:
+        """Without named rewards, a solved episode earns 1 as `correct`."""
+        grade = Grade(Verdict.SOLVED if solved else Verdict.WRONG, str(feedback), rewards)
+        return cls(grade, grade.rewards)
 
 
 class Environment(ABC):

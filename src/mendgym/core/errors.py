@@ -1,4 +1,4 @@
-"""The two kinds of failure that are not bugs in mendgym, and wording for their messages."""
+"""The kinds of failure that are not bugs in mendgym, and wording for their messages."""
 
 import difflib
 from collections.abc import Iterable
@@ -14,6 +14,10 @@ class InputError(Exception):
 
 class BrokenTaskError(InputError):
     """A task cannot be graded, whatever the answer: its own tests or reference are at fault."""
+
+
+class PluginError(InputError):
+    """A user's own environment or reward function failed. The message has its traceback."""
 
 
 class InfrastructureError(Exception):

@@ -44,6 +44,7 @@ class Sampling:
     max_tokens: int
     temperature: float = 1.0
     """Zero is greedy."""
+    top_p: float = 1.0
 
 
 class Finish(StrEnum):

@@ -1,6 +1,20 @@
 """The base of every section of the configuration."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+T = TypeVar("T")
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    return [value] if isinstance(value, int | float) else value
+
+
+Listed = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+"""A list, which may also be written as one item, or as items with commas between."""
 
 
 class Settings(BaseModel):

@@ -43,6 +43,8 @@ class Task(BaseModel):
     difficulty: str | None = None
     place: str | None = Field(default=None, exclude=True, repr=False)
     """The `file:line` that it was read from."""
+    set_name: str | None = Field(default=None, exclude=True, repr=False)
+    """In a mixture, the set that it came from."""
 
     @property
     def label(self) -> str:

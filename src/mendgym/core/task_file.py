@@ -1,6 +1,6 @@
 """Task files: JSON Lines, with paths relative to the file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ from mendgym.core.task import Task
 FORMAT = 1
 """The version of a task line. A line without a `format` field is version 1."""
 
+TypeOfKind = Callable[[object], type[Task]]
+"""The class for a line's `kind`. It raises LookupError, with the reason, if there is none."""
 
-def read_tasks(path: Path, task_types: Mapping[str, type[Task]]) -> list[Task]:
-    """Every task in the file. `task_types` has the class for each value of `kind`."""
+
+def read_tasks(path: Path, task_type: TypeOfKind) -> list[Task]:
     tasks: dict[str, Task] = {}
     for place, record in read_records(path):
-        task = _parse(place, record, task_types, path.parent)
+        task = _parse(place, record, task_type, path.parent)
         if task.id in tasks:
             raise InputError(
                 f"{place}: the id {task.id!r} is already used at {tasks[task.id].place}"
@@ -38,18 +40,15 @@ def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
     write_records(path, (line | {"format": FORMAT} for line in lines))
 
 
-def _parse(
-    place: str, record: dict[str, Any], task_types: Mapping[str, type[Task]], folder: Path
-) -> Task:
+def _parse(place: str, record: dict[str, Any], task_type: TypeOfKind, folder: Path) -> Task:
     if record.get("format", FORMAT) != FORMAT:
         raise InputError(f"{place}: task format {record['format']!r} needs a newer mendgym")
-    kind = record.get("kind")
-    if not isinstance(kind, str) or kind not in task_types:
-        problem = "'kind' is missing" if kind is None else f"unknown kind {kind!r}"
-        raise InputError(f"{place}: {problem}; the kinds are {', '.join(task_types)}")
     try:
-        return task_types[kind].model_validate(
-            record | {"place": place}, context={"folder": folder}
-        )
+        model = task_type(record.get("kind"))
+    except LookupError as error:
+        raise InputError(f"{place}: {error}") from error
+    try:
+        ours = {"place": place, "set_name": None}
+        return model.model_validate(record | ours, context={"folder": folder})
     except ValidationError as error:
         raise InputError(f"{place}: {describe_invalid(error)}") from error

@@ -48,6 +48,10 @@ class Trajectory:
     def tokens(self) -> int:
         return sum(len(turn.sampled_ids) for turn in self.turns)
 
+    @property
+    def replies(self) -> list[str]:
+        return [turn.text for turn in self.turns]
+
     def record(self) -> dict[str, Any]:
         """Its line in a run folder's `episodes/`."""
         return {

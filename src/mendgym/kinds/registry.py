@@ -6,8 +6,11 @@ from typing import Any, TypeVar
 
 from mendgym.core.errors import InputError, suggest
 from mendgym.core.kind import Kind
+from mendgym.core.plugins import ENVIRONMENTS, registered
 from mendgym.core.task import Task
 from mendgym.core.task_file import read_tasks
+from mendgym.kinds.custom.kind import CustomKind
+from mendgym.kinds.custom.task import CustomTask, task_type_for
 from mendgym.kinds.math.kind import MathKind
 from mendgym.kinds.python.kind import PythonKind
 from mendgym.kinds.sql.kind import SqlKind
@@ -17,10 +20,11 @@ T = TypeVar("T")
 
 KINDS: dict[str, Kind[Any]] = {"sql": SqlKind(), "python": PythonKind(), "math": MathKind()}
 BUILTIN_SETS = {name: path for kind in KINDS.values() for name, path in kind.builtin_sets.items()}
+_CUSTOM: Kind[Any] = CustomKind()
 
 
 def kind_of(task: Task) -> Kind[Task]:
-    return KINDS[task.kind]
+    return _CUSTOM if isinstance(task, CustomTask) else KINDS[task.kind]
 
 
 def for_each(function: Callable[..., T], tasks: Sequence[Task], *more: Sequence[Any]) -> list[T]:
@@ -31,11 +35,20 @@ def for_each(function: Callable[..., T], tasks: Sequence[Task], *more: Sequence[
     return [function(*row) for row in rows]
 
 
-def load_tasks(source: str | Path) -> list[Task]:
-    """The tasks of a built-in set, or of a JSON Lines file."""
+def load_tasks(source: str | Path, environment: str | None = None) -> list[Task]:
+    """The tasks of a built-in set or a JSON Lines file; for that plug-in, if one is named."""
     path = BUILTIN_SETS.get(str(source), Path(source))
     if not path.exists():
         is_name = path.name == str(source) and not path.suffix
         hint = f" or built-in set; {suggest(path.name, BUILTIN_SETS)}" if is_name else ""
         raise InputError(f"{source}: no such task file{hint}")
-    return read_tasks(path, {name: kind.task_type for name, kind in KINDS.items()})
+    return read_tasks(path, (lambda _: task_type_for(environment)) if environment else _task_type)
+
+
+def _task_type(kind: object) -> type[Task]:
+    if isinstance(kind, str) and kind in KINDS:
+        return KINDS[kind].task_type
+    if isinstance(kind, str) and kind in registered(ENVIRONMENTS):
+        return task_type_for(kind)
+    problem = "'kind' is missing" if kind is None else f"unknown kind {kind!r}"
+    raise LookupError(f"{problem}; the kinds are {', '.join([*KINDS, *registered(ENVIRONMENTS)])}")

@@ -1,16 +1,72 @@
-"""How much better each episode did than the others of its task."""
+"""How much better each episode did than the others of its task. Ties give exactly zero."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+from mendgym.learn.settings import DecoupledScale, Estimator
+
+Rewards = Mapping[str, float]
+"""One episode's, by name."""
 
 # Rewards this close are equal but for rounding, which normalising would blow up into a signal.
 _TIE = 1e-6
 
 
-def group_advantages(rewards: Sequence[float | None]) -> list[float]:
-    """Rewards standardised within their group. Ties and void episodes (None) get exactly zero."""
-    counted = [reward for reward in rewards if reward is not None]
-    if not counted or max(counted) - min(counted) < _TIE:
+def tied(rewards: Sequence[float]) -> bool:
+    return not rewards or max(rewards) - min(rewards) < _TIE
+
+
+def mean_only(rewards: Sequence[float]) -> list[float]:
+    if tied(rewards):
         return [0.0] * len(rewards)
-    mean, spread = statistics.fmean(counted), statistics.stdev(counted)
-    return [0.0 if reward is None else (reward - mean) / spread for reward in rewards]
+    mean = statistics.fmean(rewards)
+    return [reward - mean for reward in rewards]
+
+
+def standardised(
+    rewards: Sequence[float], spread: Callable[[Sequence[float]], float] = statistics.stdev
+) -> list[float]:
+    scale = 1.0 if tied(rewards) else spread(rewards)
+    return [centred / scale for centred in mean_only(rewards)]
+
+
+def leave_one_out(rewards: Sequence[float]) -> list[float]:
+    """Each reward less the mean of the others."""
+    others = max(len(rewards) - 1, 1)
+    return [centred * len(rewards) / others for centred in mean_only(rewards)]
+
+
+def decoupled(group: Sequence[Rewards], weights: Mapping[str, float]) -> list[float]:
+    """Each named reward is standardised before they are summed, so none drowns out another."""
+    sums = [0.0] * len(group)
+    for name in sorted({name for rewards in group for name in rewards}):
+        scores = standardised([rewards.get(name, 0.0) for rewards in group], statistics.pstdev)
+        weight = weights.get(name, 1.0)
+        sums = [total + weight * score for total, score in zip(sums, scores, strict=True)]
+    return [0.0] * len(group) if tied(sums) else sums
+
+
+_OF_TOTALS: dict[Estimator, Callable[[Sequence[float]], list[float]]] = {
+    "group": standardised,
+    "mean": mean_only,
+    "leave_one_out": leave_one_out,
+}
+
+
+def batch_advantages(
+    groups: Sequence[Sequence[Rewards]],
+    estimator: Estimator,
+    scale: DecoupledScale = "batch",
+    weights: Mapping[str, float] | None = None,
+) -> list[list[float]]:
+    """The last two are for `decoupled`, whose standardising would undo any weight in a reward."""
+    if estimator != "decoupled":
+        estimate = _OF_TOTALS[estimator]
+        return [estimate([sum(rewards.values()) for rewards in group]) for group in groups]
+    sums = [decoupled(group, weights or {}) for group in groups]
+    if scale == "group":
+        return [standardised(group) for group in sums]
+    informative = [total for group in sums if any(group) for total in group]
+    # Each group sums to zero, so the batch is centred already.
+    spread = statistics.stdev(informative) if informative and scale == "batch" else 1.0
+    return [[total / spread for total in group] for group in sums]

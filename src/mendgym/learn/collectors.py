@@ -1,70 +1,30 @@
 """Collectors: where each step's training material comes from.
 
-They hold no state. What a step collects follows from the seed, its position and the policy.
+Collecting changes nothing. What a step collects follows from the seed, its position, the policy,
+and what the stage's memories have observed in earlier steps.
 """
 
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
-from mendgym.core.policy import Sampling, Turn
+from mendgym.core.policy import Sampling
 from mendgym.core.seeds import derive_seed
-from mendgym.core.task import Task
 from mendgym.core.trajectory import Trajectory
-from mendgym.learn.advantages import group_advantages
 from mendgym.learn.demonstrations import Demonstration, from_reference
+from mendgym.learn.group import Group
+from mendgym.learn.replay import ReplayBuffer
+from mendgym.learn.settings import DynamicSettings
+from mendgym.learn.streams import TaskSource, TaskStream
 from mendgym.learn.trainable import TrainablePolicy
 from mendgym.rollout.groups import play_groups
+from mendgym.rollout.rewards import Rewarder
 from mendgym.rollout.settings import RolloutSettings
 from mendgym.runs.position import Position
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Group:
-    """What one task contributes to a step: episodes to compare, turns to imitate, or both."""
-
-    trajectories: Sequence[Trajectory] = ()
-    demonstration: Sequence[Turn] = ()
-
-    @cached_property
-    def advantages(self) -> list[float]:
-        return group_advantages([trajectory.reward for trajectory in self.trajectories])
-
-    @property
-    def informative(self) -> bool:
-        return any(self.advantages)
-
-    @property
-    def episodes(self) -> int:
-        """Those played. An example that is only imitated counts as one."""
-        return len(self.trajectories) or 1
 
 
 class Collector(Protocol):
     def collect(self, position: Position) -> list[Group]: ...
-
-
-class TaskStream(Generic[T]):
-    """The tasks, or their demonstrations, over and over, reshuffled for each epoch."""
-
-    def __init__(self, tasks: Sequence[T], seed: int) -> None:
-        self._tasks = tasks
-        self._seed = seed
-        self._epoch, self._order = -1, list(tasks)
-
-    def take(self, start: int, count: int) -> list[T]:
-        return [self._at(place) for place in range(start, start + count)]
-
-    def _at(self, place: int) -> T:
-        epoch, index = divmod(place, len(self._tasks))
-        if epoch != self._epoch:
-            shuffler = random.Random(derive_seed(self._seed, epoch))
-            self._epoch, self._order = epoch, shuffler.sample(self._tasks, len(self._tasks))
-        return self._order[index]
 
 
 @dataclass(frozen=True)
@@ -85,26 +45,61 @@ class EpisodeCollector:
     """Reinforcement learning: a group of episodes for every task."""
 
     policy: TrainablePolicy
-    tasks: TaskStream[Task]
+    tasks: TaskSource
     settings: RolloutSettings
     seed: int
     guided: bool = False
+    replay: ReplayBuffer | None = None
+    rewarder: Rewarder = field(default_factory=Rewarder)
 
     def collect(self, position: Position) -> list[Group]:
+        seed = derive_seed(self.seed, position.step)
+        return self.play(position.tasks, self.settings.tasks_per_step, seed)
+
+    def play(self, start: int, count: int, seed: int) -> list[Group]:
         settings = self.settings
         played = play_groups(
             self.policy,
-            self.tasks.take(position.tasks, settings.tasks_per_step),
-            Sampling(settings.max_tokens, settings.temperature),
+            self.tasks.take(start, count),
+            Sampling(settings.max_tokens, settings.temperature, settings.top_p),
             size=settings.group_size,
             max_turns=settings.max_turns,
-            seed=derive_seed(self.seed, position.step),
+            seed=seed,
         )
-        return [Group(trajectories, self._guidance(trajectories)) for trajectories in played]
+        return [self._group(self.rewarder.rewarded(trajectories)) for trajectories in played]
 
-    def _guidance(self, trajectories: Sequence[Trajectory]) -> list[Turn]:
-        results = [trajectory.solved for trajectory in trajectories if not trajectory.void]
-        if not self.guided or not results or any(results):
-            return []
-        reference = from_reference(trajectories[0].task, self.settings.max_turns)
-        return reference.turns(self.policy) if reference else []
+    def _group(self, trajectories: Sequence[Trajectory]) -> Group:
+        """One that failed throughout is helped by an earlier success, or else by the reference."""
+        group, task = Group(trajectories), trajectories[0].task
+        if group.pass_rate != 0:
+            return group
+        if self.replay and (success := self.replay.recall(task)):
+            return replace(group, replayed=success)
+        if self.guided and (reference := from_reference(task, self.settings.max_turns)):
+            return replace(group, demonstration=reference.turns(self.policy))
+        return group
+
+
+@dataclass(frozen=True)
+class DynamicCollector:
+    """Drops the groups that teach nothing, and plays as many again, for a few rounds at most."""
+
+    episodes: EpisodeCollector
+    settings: DynamicSettings
+
+    def collect(self, position: Position) -> list[Group]:
+        groups: list[Group] = []
+        missing = self.episodes.settings.tasks_per_step
+        for number in range(self.settings.max_rounds):
+            seed = derive_seed(self.episodes.seed, position.step, number)
+            for group in self.episodes.play(position.tasks + len(groups), missing, seed):
+                groups.append(replace(group, dropped=not self._keeps(group)))
+                missing -= not groups[-1].dropped
+            if not missing:
+                break
+        return groups
+
+    def _keeps(self, group: Group) -> bool:
+        rate, settings = group.pass_rate, self.settings
+        in_range = rate is not None and settings.min_pass_rate <= rate <= settings.max_pass_rate
+        return in_range and (group.informative or bool(group.demonstration))

@@ -43,7 +43,8 @@ async def from_replies(task: Task, replies: Sequence[str], max_turns: int) -> De
     exchanges = []
     for reply in replies:
         if not reply.startswith(conversation.opening):
-            return None
+            # Recorded under another opening, or none, so all of it is the policy's to write.
+            conversation = Conversation(conversation.messages)
         exchanges.append((conversation, reply))
         response = await environment.step(reply)
         if isinstance(response, Outcome):

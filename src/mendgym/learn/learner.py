@@ -1,156 +1,204 @@
-"""The learner: one policy, its optimiser, and the update that a step's groups ask for."""
+"""Learners: the update that a step's groups ask for."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 import torch
 from torch import Tensor
-from torch.nn.utils import clip_grad_norm_, get_total_norm
+from torch.nn.utils import get_total_norm
 
-from mendgym.core.policy import Finish, Turn
-from mendgym.learn.collectors import Group
-from mendgym.learn.losses import imitation_loss, policy_loss
+from mendgym.core.policy import Turn
+from mendgym.learn.credit import credit_turns, rank
+from mendgym.learn.critic import Critic
+from mendgym.learn.group import Group
+from mendgym.learn.objective import Objective, Terms
+from mendgym.learn.optimiser import Optimiser, scheduled_rate, swapped
 from mendgym.learn.settings import LearnSettings
-from mendgym.learn.state import load_state, save_state
 from mendgym.learn.trainable import TrainablePolicy
+from mendgym.learn.update import Update
+
+_FILE = "learner.safetensors"
 
 _RECENCY = 5
 """Step t counts as t to this power: the last third of a run makes nine tenths of the average."""
 
 
-@dataclass(frozen=True)
-class Update:
-    """What one step did to the weights."""
+class Learner(Protocol):
+    def update(self, groups: Sequence[Group], step: int, fraction_done: float) -> Update: ...
 
-    applied: bool = False
-    loss: float = 0.0
-    grad_norm: float = 0.0
-    trained_tokens: int = 0
-    guided_share: float = 0.0
-    """The imitation gradient's norm, over the sum of its norm and the policy gradient's."""
-    sampler_gap: float = 0.0
-    """The mean distance between the sampler's and the trainer's log-probability of a token."""
-
-    @property
-    def finite(self) -> bool:
-        return math.isfinite(self.loss) and math.isfinite(self.grad_norm)
-
-
-@dataclass
-class _Tally:
-    loss: float = 0.0
-    tokens: int = 0
-    gap: float = 0.0
-
-
-class Learner:
-    def __init__(
-        self, policy: TrainablePolicy, settings: LearnSettings, temperature: float
-    ) -> None:
-        self._policy = policy
-        self._settings = settings
-        self._temperature = temperature
-        self._weights = policy.trainable_weights()
-        self._optimiser = torch.optim.AdamW(self._weights.values(), weight_decay=0.0, fused=True)
-        self._average = {name: weight.detach().clone() for name, weight in self._weights.items()}
-
-    def update(self, groups: Sequence[Group], step: int) -> Update:
-        """One optimiser step, unless the groups teach nothing or the gradient is not finite."""
-        update = self._descend(groups, step)
-        self._update_average(step)
-        return update
-
-    def _descend(self, groups: Sequence[Group], step: int) -> Update:
-        self._optimiser.zero_grad()
-        imitated = self._imitate([turn for group in groups for turn in group.demonstration])
-        imitation = [gradient.clone() for gradient in self._gradients()]
-        played = self._unmasked_turns(groups)
-        reinforced = self._reinforce([(turn, advantage) for turn, advantage in played if advantage])
-        if not (trained := imitated.tokens + reinforced.tokens):
-            return Update()
-
-        guided_share = _share(imitation, self._gradients())
-        # Tied groups skip the training pass but still count, or a lone informative group would
-        # move the weights as far as a whole batch of them.
-        tokens = imitated.tokens + sum(len(turn.sampled_ids) for turn, _ in played)
-        for gradient in self._gradients():
-            gradient /= tokens
-        loss = (imitated.loss + reinforced.loss) / tokens
-        norm = float(clip_grad_norm_(self._weights.values(), self._settings.max_grad_norm))
-        finite = math.isfinite(loss) and math.isfinite(norm)
-        if finite:
-            warmth = min(1.0, step / (self._settings.warmup_steps + 1))
-            self._optimiser.param_groups[0]["lr"] = self._settings.learning_rate * warmth
-            self._optimiser.step()
-            self._policy.weights_changed(step)
-        gap = reinforced.gap / max(reinforced.tokens, 1)
-        return Update(finite, loss, norm, trained, guided_share, gap)
-
-    @torch.no_grad()
     def finish(self, step: int) -> None:
         """Gives the policy the weights to be kept. Checkpoints must be written before this."""
-        if self._settings.average_weights:
-            for name, weight in self._weights.items():
-                weight.copy_(self._average[name])
-            self._policy.weights_changed(step)
+
+    def save(self, folder: Path) -> None: ...
+
+    def restore(self, folder: Path, step: int) -> None: ...
+
+
+class PolicyLearner:
+    """A policy with its optimiser, its frozen reference and, if it has one, its critic."""
+
+    def __init__(
+        self,
+        policy: TrainablePolicy,
+        settings: LearnSettings,
+        temperature: float,
+        critic: Critic | None = None,
+        reward_weights: Mapping[str, float] | None = None,
+    ) -> None:
+        self.policy = policy
+        self._settings = settings
+        self._temperature = temperature
+        self._critic = critic
+        self._reward_weights = reward_weights or {}
+        self._optimiser = Optimiser(policy.trainable_weights(), settings.max_grad_norm)
+        self._average = self._optimiser.kept_copy("average")
+        # The weights that training starts from, not the bare base, so the first KL is zero.
+        self._reference = self._optimiser.kept_copy("reference") if settings.kl_weight else {}
+
+    def update(self, groups: Sequence[Group], step: int, fraction_done: float = 0.0) -> Update:
+        """No optimiser step is taken if the groups teach nothing or the gradient is not finite."""
+        settings = self._settings
+        episodes = rank(groups, settings, self._reward_weights)
+        if self._critic is None:
+            advantages, value = [episode.spread_evenly() for episode in episodes], None
+        else:
+            advantages, value = self._critic.update(episodes)
+        credited = [
+            turn
+            for episode, of_tokens in zip(episodes, advantages, strict=True)
+            for turn in credit_turns(episode, of_tokens, settings)
+        ]
+        taught = [turn for group in groups if not group.dropped for turn in group.demonstration]
+        objective = Objective(credited, _tokens(taught), settings, self._score_reference)
+
+        update = self._descend(objective, taught, scheduled_rate(settings, step, fraction_done))
+        if update.applied:
+            self.policy.weights_changed(step)
+        self._update_average(step)
+        return replace(update, value=value)
+
+    @property
+    def kept_weights(self) -> Mapping[str, Tensor]:
+        """Those that the policy would be left with if training ended now."""
+        return self._average if self._settings.average_weights else self._optimiser.weights
+
+    @contextmanager
+    def trying_kept_weights(self, step: int) -> Iterator[None]:
+        try:
+            with swapped(self._optimiser.weights, self.kept_weights):
+                self.policy.weights_changed(step)
+                yield
+        finally:
+            self.policy.weights_changed(step)
+
+    def finish(self, step: int) -> None:
+        self.adopt(self.kept_weights, step)
+
+    @torch.no_grad()
+    def adopt(self, weights: Mapping[str, Tensor], step: int) -> None:
+        for name, weight in self._optimiser.weights.items():
+            weight.copy_(weights[name])
+        self.policy.weights_changed(step)
 
     def save(self, folder: Path) -> None:
-        save_state(folder, self._weights, self._average, self._optimiser)
+        self._optimiser.save(folder / _FILE)
+        if self._critic:
+            self._critic.save(folder)
 
     def restore(self, folder: Path, step: int) -> None:
-        load_state(folder, self._weights, self._average, self._optimiser)
-        self._policy.weights_changed(step)
+        self._optimiser.restore(folder / _FILE)
+        self.policy.weights_changed(step)
+        if self._critic:
+            self._critic.restore(folder)
+
+    def _descend(self, objective: Objective, taught: Sequence[Turn], rate: float) -> Update:
+        self._optimiser.zero_grad()
+        if not (trained_tokens := _tokens([*taught, *objective.turns])):
+            return Update(learning_rate=rate)
+        passes = [self._pass(objective, taught, rate)]
+        while passes[-1].applied and len(passes) < self._settings.updates_per_batch:
+            self._optimiser.zero_grad()
+            passes.append(self._pass(objective, taught, rate))
+        mean = statistics.fmean
+        return Update(
+            applied=passes[0].applied,
+            loss=mean(each.terms.loss for each in passes),
+            grad_norm=mean(each.grad_norm for each in passes),
+            trained_tokens=trained_tokens,
+            guided_share=mean(each.guided_share for each in passes),
+            learning_rate=rate,
+            kl=mean(each.terms.kl for each in passes) if self._settings.kl_weight else None,
+            nll=mean(each.terms.nll for each in passes) if self._settings.nll_weight else None,
+            clipped_share=mean(each.terms.clipped_share for each in passes),
+            mismatch=objective.mismatch(),
+        )
+
+    def _pass(self, objective: Objective, taught: Sequence[Turn], rate: float) -> "_Pass":
+        terms, budget = Terms(), self._settings.micro_batch_tokens
+        for scores in self.policy.score(taught, 1.0, budget):
+            loss = -self._settings.guided_weight * scores.logprobs.sum() / objective.tokens
+            loss.backward()
+            terms.loss += loss.item()
+        imitation = [gradient.clone() for gradient in self._optimiser.gradients()]
+        for scores in self.policy.score(objective.turns, self._temperature, budget):
+            objective.loss(scores, terms).backward()
+        guided_share = _share(imitation, self._optimiser.gradients())
+        return _Pass(terms, guided_share, *self._optimiser.step(terms.loss, rate))
+
+    @torch.no_grad()
+    def _score_reference(self, turns: Sequence[Turn]) -> list[Tensor]:
+        found: dict[int, Tensor] = {}
+        with swapped(self._optimiser.weights, self._reference):
+            budget = self._settings.micro_batch_tokens
+            for scores in self.policy.score(turns, self._temperature, budget):
+                lengths = [len(turns[index].sampled_ids) for index in scores.indices]
+                found.update(zip(scores.indices, scores.logprobs.split(lengths), strict=True))
+        return [found[index] for index in range(len(turns))]
 
     @torch.no_grad()
     def _update_average(self, step: int) -> None:
         """Polynomial-decay averaging, which needs no notice of when training will end."""
         share = (_RECENCY + 1) / (_RECENCY + step)
-        for name, weight in self._weights.items():
+        for name, weight in self._optimiser.weights.items():
             self._average[name].lerp_(weight, share)
 
-    def _unmasked_turns(self, groups: Sequence[Group]) -> list[tuple[Turn, float]]:
-        """Each with its episode's advantage."""
-        masked = (
-            {Finish.NO_ROOM, Finish.LENGTH} if self._settings.mask_truncated else {Finish.NO_ROOM}
-        )
-        return [
-            (turn, advantage if advantage > 0 else advantage * self._settings.penalty_weight)
-            for group in groups
-            for trajectory, advantage in zip(group.trajectories, group.advantages, strict=True)
-            for turn in trajectory.turns
-            if not trajectory.void and turn.finish not in masked
-        ]
 
-    def _imitate(self, turns: Sequence[Turn]) -> _Tally:
-        tally = _Tally()
-        for scores in self._policy.score(turns, 1.0, self._settings.micro_batch_tokens):
-            loss = imitation_loss(scores.logprobs, self._settings.guided_weight)
-            loss.total.backward()
-            tally.loss += loss.total.item()
-            tally.tokens += loss.tokens
-        return tally
+@dataclass(frozen=True)
+class CriticLearner:
+    """Pretraining: the critic learns, and the policy stays as it is."""
 
-    def _reinforce(self, advantaged: Sequence[tuple[Turn, float]]) -> _Tally:
-        tally = _Tally()
-        turns = [turn for turn, _ in advantaged]
-        budget = self._settings.micro_batch_tokens
-        for scores in self._policy.score(turns, self._temperature, budget):
-            batch = [advantaged[index] for index in scores.indices]
-            # Each batch is used once, so the scores before the update are these same scores.
-            old = scores.logprobs.detach()
-            advantages = old.new_tensor([value for turn, value in batch for _ in turn.sampled_ids])
-            sampled = old.new_tensor([logprob for turn, _ in batch for logprob in turn.logprobs])
-            loss = policy_loss(scores.logprobs, old, advantages)
-            loss.total.backward()
-            tally.loss += loss.total.item()
-            tally.tokens += loss.tokens
-            tally.gap += (old - sampled).abs().sum().item()
-        return tally
+    critic: Critic
+    settings: LearnSettings
+    reward_weights: Mapping[str, float]
 
-    def _gradients(self) -> list[Tensor]:
-        return [weight.grad for weight in self._weights.values() if weight.grad is not None]
+    def update(self, groups: Sequence[Group], step: int, fraction_done: float) -> Update:
+        _, value = self.critic.update(rank(groups, self.settings, self.reward_weights))
+        return Update(value=value)
+
+    def finish(self, step: int) -> None:
+        """The critic goes on as it is."""
+
+    def save(self, folder: Path) -> None:
+        self.critic.save(folder)
+
+    def restore(self, folder: Path, step: int) -> None:
+        self.critic.restore(folder)
+
+
+@dataclass(frozen=True)
+class _Pass:
+    terms: Terms
+    guided_share: float
+    grad_norm: float
+    applied: bool
+
+
+def _tokens(turns: Sequence[Turn]) -> int:
+    return sum(len(turn.sampled_ids) for turn in turns)
 
 
 def _share(part: Sequence[Tensor], whole: Sequence[Tensor]) -> float:

@@ -1,17 +1,31 @@
-"""The one training loop: collect, update, record, save."""
+"""The one training loop: collect, update, remember, validate, record, save."""
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
 
-from mendgym.core.errors import InfrastructureError
-from mendgym.learn.collectors import Collector, Group
+from mendgym.core.errors import InfrastructureError, PluginError
+from mendgym.learn.collectors import Collector
+from mendgym.learn.group import Group
 from mendgym.learn.interruption import deferred_interrupts
 from mendgym.learn.learner import Learner
 from mendgym.learn.metrics import measure
+from mendgym.learn.validation import Validator
 from mendgym.runs.metrics import StepMetrics
 from mendgym.runs.position import Limits, Position
 from mendgym.runs.stage_log import StageLog
+
+
+class Memory(Protocol):
+    """A part that follows the results, such as a curriculum, and that the collector consults."""
+
+    def observe(self, groups: Sequence[Group], step: int) -> None: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    def restore(self, folder: Path) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -23,40 +37,63 @@ class Stage:
     log: StageLog
     limits: Limits
     checkpoint_seconds: float
+    memories: Sequence[Memory] = ()
+    validator: Validator | None = None
+    goal: Callable[[StepMetrics], bool] = lambda _: False
+    """Ends the stage before its limits, after the first step that meets it."""
 
     def restore(self) -> Position:
         """Goes back to the last checkpoint, or to the start if there is none."""
-        return self.log.rewind(self.learner.restore)
+        return self.log.rewind(self._restore)
 
     def run(self, position: Position, on_step: Callable[[StepMetrics, float], None]) -> Position:
         """Trains until a limit is reached. `on_step` also gets the fraction of the stage done."""
-        saved = position
+        saved, met = position, any(map(self.goal, self.log.history()[-1:]))
         with deferred_interrupts() as interrupted:
-            while self.limits.fraction_done(position) < 1 and not interrupted.is_set():
+            while self.limits.fraction_done(position) < 1 and not (met or interrupted.is_set()):
                 position, metrics = self._step(position)
-                on_step(metrics, self.limits.fraction_done(position))
+                met = self.goal(metrics)
+                on_step(metrics, 1.0 if met else self.limits.fraction_done(position))
                 if position.seconds - saved.seconds >= self.checkpoint_seconds:
-                    self.log.checkpoint(saved := position, self.learner.save)
+                    self.log.checkpoint(saved := position, self._save)
             if position != saved:
-                self.log.checkpoint(position, self.learner.save)
+                self.log.checkpoint(position, self._save)
         self.learner.finish(position.step)
+        if self.validator:
+            self.validator.finish(position.step)
         return position
 
     def _step(self, position: Position) -> tuple[Position, StepMetrics]:
-        started = time.perf_counter()
-        groups = self.collector.collect(position)
-        self._require_some_result(groups, position)
-        update = self.learner.update(groups, position.step + 1)
+        started, step = time.perf_counter(), position.step + 1
+        groups = self._collect(position)
+        update = self.learner.update(groups, step, self.limits.fraction_done(position))
+        for memory in self.memories:
+            memory.observe(groups, step)
         seconds = time.perf_counter() - started
 
-        played = [trajectory for group in groups for trajectory in group.trajectories]
         reached = position.after_step(len(groups), sum(group.episodes for group in groups), seconds)
         metrics = measure(groups, update, reached, seconds)
-        self.log.record(metrics, played)
+        if self.validator:
+            metrics = replace(metrics, validation_rate=self.validator.after_step(step))
+        self.log.record(metrics, [each for group in groups for each in group.trajectories])
         return reached, metrics
 
-    def _require_some_result(self, groups: Sequence[Group], position: Position) -> None:
-        played = [trajectory for group in groups for trajectory in group.trajectories]
-        if played and all(trajectory.void for trajectory in played):
-            self.log.checkpoint(position, self.learner.save)
-            raise InfrastructureError(f"every episode of a step failed: {played[0].feedback}")
+    def _collect(self, position: Position) -> list[Group]:
+        try:
+            groups = self.collector.collect(position)
+            played = [trajectory for group in groups for trajectory in group.trajectories]
+            if played and all(trajectory.void for trajectory in played):
+                raise InfrastructureError(f"every episode of a step failed: {played[0].feedback}")
+        except (InfrastructureError, PluginError):
+            self.log.checkpoint(position, self._save)  # Collecting has changed nothing.
+            raise
+        return groups
+
+    def _save(self, folder: Path) -> None:
+        for part in filter(None, (self.learner, self.validator, *self.memories)):
+            part.save(folder)
+
+    def _restore(self, folder: Path, step: int) -> None:
+        self.learner.restore(folder, step)
+        for part in filter(None, (self.validator, *self.memories)):
+            part.restore(folder)

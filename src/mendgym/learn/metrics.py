@@ -2,11 +2,12 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 
-from mendgym.learn.collectors import Group
-from mendgym.learn.learner import Update
+from mendgym.core.task import Task
+from mendgym.learn.group import Group
+from mendgym.learn.update import Update
 from mendgym.runs.metrics import StepMetrics
 from mendgym.runs.position import Position
 
@@ -15,21 +16,70 @@ def measure(
     groups: Sequence[Group], update: Update, reached: Position, step_seconds: float
 ) -> StepMetrics:
     played = [trajectory for group in groups for trajectory in group.trajectories]
-    rewards = [reward for trajectory in played if (reward := trajectory.reward) is not None]
+    fresh = [trajectory for group in groups for trajectory in group.fresh]
     sampled_tokens = sum(trajectory.tokens for trajectory in played)
+    reward_names = sorted({name for trajectory in fresh for name in trajectory.rewards})
+    value = update.value
     return StepMetrics(
         step=reached.step,
         episodes=reached.episodes,
         seconds=reached.seconds,
         step_seconds=step_seconds,
-        reward=statistics.fmean(rewards) if rewards else None,
-        solve_rate=sum(each.solved for each in played) / len(rewards) if rewards else None,
+        reward=_mean(trajectory.reward or 0.0 for trajectory in fresh),
+        rewards={
+            name: statistics.fmean(each.rewards.get(name, 0.0) for each in fresh)
+            for name in reward_names
+        },
+        solve_rate=_mean(trajectory.solved for trajectory in fresh),
         endings=dict(Counter(trajectory.ending for trajectory in played)),
+        by_set=_by(groups, lambda task: task.set_name),
+        by_difficulty=_by(groups, lambda task: task.difficulty),
         groups=len(groups),
         informative_groups=sum(group.informative for group in groups),
         guided_groups=sum(bool(group.demonstration) for group in groups),
+        dropped_groups=sum(group.dropped for group in groups),
+        replayed_groups=sum(group.replayed is not None for group in groups),
+        entropy=_mean(-each for one in fresh for turn in one.turns for each in turn.logprobs),
         sampled_tokens=sampled_tokens,
+        trained_tokens=update.trained_tokens,
         tokens_per_second=(sampled_tokens or update.trained_tokens) / step_seconds,
+        loss=update.loss,
+        grad_norm=update.grad_norm,
         finite=update.finite,
-        **asdict(update),
+        applied=update.applied,
+        guided_share=update.guided_share,
+        learning_rate=update.learning_rate,
+        kl=update.kl,
+        nll=update.nll,
+        clipped_share=update.clipped_share,
+        value_loss=value.loss if value else None,
+        explained_variance=value.fit.explained_variance if value else None,
+        value_bias=value.fit.bias if value else None,
+        value_correlation=value.fit.correlation if value else None,
+        **asdict(update.mismatch),
     )
+
+
+def _by(
+    groups: Sequence[Group], label: Callable[[Task], str | None]
+) -> dict[str, dict[str, float]]:
+    parts: dict[str, list[Group]] = {}
+    for group in groups:
+        if group.fresh and (name := label(group.fresh[0].task)):
+            parts.setdefault(name, []).append(group)
+    return {name: _figures(parts[name]) for name in sorted(parts)}
+
+
+def _figures(groups: Sequence[Group]) -> dict[str, float]:
+    fresh = [trajectory for group in groups for trajectory in group.fresh]
+    return {
+        "groups": len(groups),
+        "informative_groups": sum(group.informative for group in groups),
+        "reward": statistics.fmean(trajectory.reward or 0.0 for trajectory in fresh),
+        "solve_rate": statistics.fmean(trajectory.solved for trajectory in fresh),
+    }
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return statistics.fmean(listed) if listed else None

@@ -1,25 +1,119 @@
 """How the weights are updated. Importing this does not import torch."""
 
+from typing import Annotated, Literal
+
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from mendgym.core.settings import Settings
+from mendgym.core.settings import Listed, Settings
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Estimator = Literal["group", "mean", "leave_one_out", "decoupled"]
+DecoupledScale = Literal["batch", "group", "none"]
+Schedule = Literal["constant", "linear", "cosine"]
+KlEstimator = Literal["k1", "k3"]
+
+OF_ANY_TRAINING = {
+    "learning_rate",
+    "warmup_steps",
+    "schedule",
+    "final_rate_share",
+    "max_grad_norm",
+    "micro_batch_tokens",
+    "average_weights",
+}
+"""The keys of `learn` that supervised training uses too."""
 
 
 class LearnSettings(Settings):
     learning_rate: PositiveFloat = 3e-4
     warmup_steps: NonNegativeInt = 0
+    schedule: Schedule = "constant"
+    final_rate_share: Share = 0.1
+    """Where a falling schedule ends, as a share of `learning_rate`."""
     max_grad_norm: PositiveFloat = 1.0
     micro_batch_tokens: PositiveInt = 384
     """Bounds memory. It does not change the gradient."""
-    penalty_weight: float = Field(default=1.0, ge=0, le=1)
-    """Scales negative advantages. Pushed hard off near misses, a weak model lands on nonsense."""
-    mask_truncated: bool = False
-    """Leave replies that reached the token limit out of the loss, instead of discouraging them."""
     average_weights: bool = True
     """End with an average of the later steps' weights, which is steadier than the last alone."""
+
+    advantage: Estimator = "group"
+    decoupled_scale: DecoupledScale = "batch"
+    """Over what the summed rewards are standardised once more."""
+    penalty_weight: Share = 1.0
+    """Scales negative advantages. Pushed hard off near misses, a weak model lands on nonsense."""
+
+    updates_per_batch: PositiveInt = 1
+    clip_low: float = Field(default=0.2, gt=0, le=1)
+    clip_high: PositiveFloat = 0.2
+    reduction: Literal["token", "sequence"] = "token"
+    mask_truncated: bool = False
+    """Leave replies that reached the token limit out of the loss, instead of discouraging them."""
+    kl_weight: NonNegativeFloat = 0
+    kl_estimator: KlEstimator = "k3"
+    nll_weight: NonNegativeFloat = 0
+    correct_mismatch: bool = True
+    """Weigh each token by how much likelier the trainer finds it than the sampler did."""
+    max_importance: float = Field(default=2.0, ge=1)
+    """Caps that weight, and the same weight on a replayed token."""
+
     guided: bool = False
     """Teach the reference on tasks where the whole group failed."""
     guided_weight: PositiveFloat = 1.0
+
+    def for_imitation(self, learning_rate: float) -> "LearnSettings":
+        shared = self.model_dump(include=OF_ANY_TRAINING)
+        return LearnSettings(**shared | {"learning_rate": learning_rate})
+
+
+class CriticSettings(Settings):
+    enabled: bool = False
+    model: str | None = Field(default=None, min_length=1)
+    """A model of its own. Without one, it is a second adapter on the policy's base weights."""
+    layers: PositiveInt | None = None
+    """Train the adapter in only this many of the last layers, which shortens the backward pass."""
+    learning_rate: PositiveFloat = 3e-4
+    updates_per_batch: PositiveInt = 1
+    clip: PositiveFloat = 0.2
+    predicts: Literal["reward", "advantage"] = "reward"
+    """An episode's reward as it is, or as `learn.advantage` normalises it."""
+    gae_over: Literal["token", "turn"] = "token"
+    gae_gamma: Share = 1.0
+    gae_lambda: Share = 1.0
+
+    pretrain: Literal["none", "steps", "passes", "until_fit"] = "none"
+    pretrain_steps: PositiveInt = 10
+    """For `until_fit`, the most."""
+    pretrain_passes: PositiveFloat = 1
+    fit_explained_variance: float = Field(default=0.3, lt=1)
+    fit_bias: PositiveFloat = 0.1
+    fit_correlation: float = Field(default=0.5, lt=1)
+
+
+class DynamicSettings(Settings):
+    """Dynamic sampling: dropping the groups that teach nothing, and drawing others."""
+
+    enabled: bool = False
+    max_rounds: PositiveInt = 3
+    min_pass_rate: Share = 0.0
+    max_pass_rate: Share = 1.0
+
+
+class ReplaySettings(Settings):
+    enabled: bool = False
+    max_age: PositiveInt = 100
+    """Steps after which a solved episode is forgotten."""
+
+
+class CurriculumSettings(Settings):
+    by: Literal["none", "difficulty", "learnability"] = "none"
+    explore: Share = 0.2
+    """The share of tasks drawn without regard to the curriculum, so that none is shut out."""
+    levels: Listed[str] | None = Field(default=None, min_length=1)
+    """Difficulties, easiest first. Needed unless they are easy, medium and hard, or numbered."""
+    window: PositiveInt = 5
+    """How many of the current level's latest groups decide on a move."""
+    promote_above: Share = 0.75
+    demote_below: Share = 0.4
 
 
 class SupervisedSettings(Settings):

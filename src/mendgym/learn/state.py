@@ -1,61 +1,40 @@
-"""A learner's weights, their average and its optimiser's moments, as one safetensors file."""
+"""The files of a checkpoint: tensors as safetensors, and plain data as JSON."""
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
-import torch
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import Tensor, nn
-from torch.optim import Optimizer
+from torch import Tensor
 
-from mendgym.core.errors import InputError
+from mendgym.core.errors import InputError, describe_invalid
+from mendgym.core.files import read_text
 
-_FILE = "learner.safetensors"
-_WEIGHT, _AVERAGE = "weight", "average"
+Weights = dict[str, Tensor]
+StateT = TypeVar("StateT", bound=BaseModel)
 
 
-def save_state(
-    folder: Path,
-    weights: Mapping[str, nn.Parameter],
-    average: Mapping[str, Tensor],
-    optimiser: Optimizer,
-) -> None:
-    tensors = {
-        f"{part}/{name}": tensor.detach().cpu()
-        for name, weight in weights.items()
-        for part, tensor in {
-            _WEIGHT: weight,
-            _AVERAGE: average[name],
-            **optimiser.state.get(weight, {}),
-        }.items()
-    }
+def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
     # Written by us rather than by safetensors, so that a full disk is an ordinary OSError.
-    (folder / _FILE).write_bytes(save(tensors))
+    path.write_bytes(save({name: tensor.detach().cpu() for name, tensor in tensors.items()}))
 
 
-@torch.no_grad()
-def load_state(
-    folder: Path,
-    weights: Mapping[str, nn.Parameter],
-    average: Mapping[str, Tensor],
-    optimiser: Optimizer,
-) -> None:
-    path = folder / _FILE
+def read_tensors(path: Path) -> Weights:
     try:
-        tensors = load(path.read_bytes())
+        return {name: tensor.clone() for name, tensor in load(path.read_bytes()).items()}
     except (OSError, SafetensorError) as error:
         raise InputError(f"cannot read the checkpoint {path}: {error}") from error
-    saved: dict[str, dict[str, Tensor]] = {}
-    for key, tensor in tensors.items():
-        part, name = key.split("/", maxsplit=1)
-        saved.setdefault(name, {})[part] = tensor.clone()
-    if {n: parts[_WEIGHT].shape for n, parts in saved.items()} != {
-        n: w.shape for n, w in weights.items()
-    }:
-        raise InputError(f"the checkpoint {path} was made for a different model")
-    for name, weight in weights.items():
-        weight.copy_(saved[name].pop(_WEIGHT))
-        average[name].copy_(saved[name].pop(_AVERAGE))
-    moments = {index: saved[name] for index, name in enumerate(weights) if saved[name]}
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+
+
+def write_state(path: Path, state: BaseModel) -> None:
+    path.write_text(state.model_dump_json(), encoding="utf-8")
+
+
+def read_state(path: Path, state_type: type[StateT]) -> StateT:
+    """A part that was switched off when the checkpoint was made has no file, and starts afresh."""
+    try:
+        return state_type.model_validate_json(read_text(path)) if path.exists() else state_type()
+    except ValidationError as error:
+        raise InputError(f"the checkpoint {path} is damaged: {describe_invalid(error)}") from error

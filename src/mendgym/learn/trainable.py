@@ -6,7 +6,21 @@ from typing import Protocol
 from torch import nn
 
 from mendgym.core.policy import Conversation, Policy, Turn
-from mendgym.policies.local.engine import Scores
+from mendgym.policies.local.engine import Scores, States
+
+
+class Backbone(Protocol):
+    """What a value model is built on."""
+
+    @property
+    def width(self) -> int:
+        """Of a state."""
+
+    def states(self, turns: Sequence[Turn], budget: int) -> Iterator[States]: ...
+
+    def freeze_all_but_last(self, layers: int) -> None: ...
+
+    def trainable_weights(self) -> dict[str, nn.Parameter]: ...
 
 
 class TrainablePolicy(Policy, Protocol):
@@ -17,3 +31,6 @@ class TrainablePolicy(Policy, Protocol):
     def trainable_weights(self) -> dict[str, nn.Parameter]: ...
 
     def weights_changed(self, version: int) -> None: ...
+
+    def twin(self) -> Backbone:
+        """The same model with its own copy of the trainable weights. The rest are shared."""

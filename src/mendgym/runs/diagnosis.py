@@ -1,13 +1,16 @@
 """Saying why a run is flat."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from mendgym.core.trajectory import Ending
 from mendgym.runs.metrics import StepMetrics
 
 _FLAT_BELOW = 0.1
 """The share of informative groups under which steps teach next to nothing."""
+
+_COLLAPSED_BELOW = 0.7
+"""The mean importance weight of replies, or their effective share, under which they mislead."""
 
 _NOTHING_SOLVED = (
     "groups are all tied at zero, because the model solves nothing. "
@@ -27,19 +30,36 @@ class Watch:
 
     WINDOW = 10
 
-    def __init__(self) -> None:
+    def __init__(self, weighted_rewards: Collection[str] = ()) -> None:
         self._recent: list[StepMetrics] = []
+        self._unseen_rewards = set(weighted_rewards)
 
     def warnings(self, step: StepMetrics) -> Iterator[str]:
         if not step.finite:
             yield f"Step {step.step} had a loss or gradient that is not finite; it was not applied."
         if void := step.endings.get(Ending.INFRASTRUCTURE):
             yield f"Step {step.step} left out {void} episodes that had an infrastructure failure."
+        if _has_collapsed(step) and not any(map(_has_collapsed, self._recent)):
+            yield (
+                f"Step {step.step}: the sampler disagrees with the trainer so much that importance "
+                f"weights collapse (mean {step.sampler_weight:.2f}, effective share "
+                f"{step.sampler_effective_share:.0%}). Try model.precision=float32, "
+                "model.path=plain or a lower rollout.max_tokens."
+            )
+        if step.endings.get(Ending.SOLVED):  # Only a solved episode is sure to name every reward.
+            for name in sorted(self._unseen_rewards - set(step.rewards)):
+                known = ", ".join(step.rewards)
+                yield f"rewards.weights: no episode so far has a reward {name!r}, only {known}."
+            self._unseen_rewards.clear()
         self._recent.append(step)
         if len(self._recent) == self.WINDOW:
             if diagnosis := diagnose(self._recent):
                 yield diagnosis
             self._recent.clear()
+
+
+def _has_collapsed(step: StepMetrics) -> bool:
+    return min(step.sampler_weight, step.sampler_effective_share) < _COLLAPSED_BELOW
 
 
 def diagnose(steps: Sequence[StepMetrics]) -> str | None:

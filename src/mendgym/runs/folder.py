@@ -22,6 +22,7 @@ class RunFolder:
         self.model = path / "model"
         self.summary = path / "summary.json"
         self.supervised = path / "supervised"
+        self.critic = path / "critic"
         self._was_there = path.exists()
 
     @property

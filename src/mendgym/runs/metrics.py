@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from mendgym.core.trajectory import Ending
 
@@ -29,6 +29,24 @@ class StepMetrics:
     sampled_tokens: int
     trained_tokens: int
     tokens_per_second: float
+    # Lines in older run folders lack the rest.
+    rewards: Mapping[str, float] = field(default_factory=dict)
+    by_set: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    by_difficulty: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    dropped_groups: int = 0
+    replayed_groups: int = 0
+    entropy: float | None = None
+    learning_rate: float | None = None
+    kl: float | None = None
+    nll: float | None = None
+    clipped_share: float = 0.0
+    sampler_weight: float = 1.0
+    sampler_effective_share: float = 1.0
+    value_loss: float | None = None
+    explained_variance: float | None = None
+    value_bias: float | None = None
+    value_correlation: float | None = None
+    validation_rate: float | None = None
 
     def to_json(self) -> str:
         """JSON has no NaN, so a value that is not finite is written as null."""

@@ -17,7 +17,8 @@ _POSITION = "position.json"
 
 
 class StageLog:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, keep_checkpoints: int = 1) -> None:
+        self._keep_checkpoints = keep_checkpoints
         self._metrics = folder / "metrics.jsonl"
         self._episodes = folder / "episodes"
         self._checkpoints = folder / "checkpoints"
@@ -40,7 +41,7 @@ class StageLog:
             yield from read_episodes(path)
 
     def checkpoint(self, position: Position, save: Callable[[Path], None]) -> None:
-        """The previous checkpoint goes only once this one is whole."""
+        """An older checkpoint goes only once this one is whole."""
         target = self._checkpoints / _name(position.step)
         if target.exists():
             return
@@ -48,9 +49,9 @@ class StageLog:
             draft.mkdir()
             save(draft)
             (draft / _POSITION).write_text(json.dumps(asdict(position)), encoding="utf-8")
-        for older in self._checkpoints.glob("step-*"):
-            if older != target:
-                remove(older)
+        oldest_first = sorted(self._checkpoints.glob("step-*"), key=_step_of)
+        for older in oldest_first[: -self._keep_checkpoints]:
+            remove(older)
 
     def position(self) -> Position:
         """That of the last checkpoint; the start, if there is none."""

@@ -4,12 +4,22 @@ from pathlib import Path
 from typing import Literal, Self
 
 import yaml
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from mendgym.core.settings import Settings
-from mendgym.learn.settings import LearnSettings, SupervisedSettings
+from mendgym.core.settings import Listed, Settings
+from mendgym.learn.settings import (
+    CriticSettings,
+    CurriculumSettings,
+    DynamicSettings,
+    LearnSettings,
+    ReplaySettings,
+    SupervisedSettings,
+)
 from mendgym.policies.settings import ModelSettings
-from mendgym.rollout.settings import RolloutSettings
+from mendgym.rollout.settings import RewardSettings, RolloutSettings
+from mendgym.runs.trackers import TrackerName
+from mendgym.workflows.conflicts import contradictions, without_effect
+from mendgym.workflows.task_settings import TaskSettings
 
 LIMITS = ("steps", "episodes", "epochs", "minutes")
 
@@ -23,14 +33,6 @@ SFT_SYNONYMS = {
 }
 """With one stage, each key on the left can only mean the one on its right."""
 
-_NEED_SAMPLING = (
-    "rollout.group_size",
-    "learn.penalty_weight",
-    "learn.mask_truncated",
-    "learn.guided",
-    "learn.guided_weight",
-)
-
 
 class RunSettings(Settings):
     dir: str = Field(min_length=1)
@@ -42,6 +44,8 @@ class RunSettings(Settings):
     epochs: NonNegativeFloat | None = None
     minutes: NonNegativeFloat | None = None
     checkpoint_seconds: NonNegativeFloat = 60
+    keep_checkpoints: PositiveInt = 1
+    trackers: Listed[TrackerName] = ()
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
@@ -50,14 +54,14 @@ class RunSettings(Settings):
         return self
 
 
-class TaskSettings(Settings):
-    train: str | None = "sql-train"
-    eval: str | None = "sql-test"
-
-
 class EvalSettings(Settings):
     limit: NonNegativeInt | None = None
     """How many held-out tasks to use: None for all, 0 for no evaluation."""
+    every: PositiveInt | None = None
+    """Steps between evaluations on `tasks.validation`."""
+    validation_limit: PositiveInt | None = None
+    keep_best: bool = True
+    """End with the weights that did best there, instead of the last."""
 
 
 class TrainConfig(Settings):
@@ -65,7 +69,12 @@ class TrainConfig(Settings):
     model: ModelSettings = ModelSettings()
     tasks: TaskSettings = TaskSettings()
     rollout: RolloutSettings = RolloutSettings()
+    rewards: RewardSettings = RewardSettings()
     learn: LearnSettings = LearnSettings()
+    critic: CriticSettings = CriticSettings()
+    dynamic: DynamicSettings = DynamicSettings()
+    replay: ReplaySettings = ReplaySettings()
+    curriculum: CurriculumSettings = CurriculumSettings()
     supervised: SupervisedSettings = SupervisedSettings()
     eval: EvalSettings = EvalSettings()
 
@@ -86,6 +95,12 @@ class TrainConfig(Settings):
             )
         return self
 
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if found := list(contradictions(self)):
+            raise ValueError("; ".join(found))
+        return self
+
     @property
     def supervised_only(self) -> bool:
         return self.run.method == "supervised"
@@ -94,28 +109,14 @@ class TrainConfig(Settings):
     def uses_training_tasks(self) -> bool:
         return not (self.supervised_only and self.supervised.source)
 
-    @property
-    def unused(self) -> dict[str, str]:
-        """The keys that have no effect on this run, each with the reason."""
-        reasons: dict[str, str] = {}
-        if self.supervised_only:
-            reasons |= dict.fromkeys(_NEED_SAMPLING, "a supervised run plays no training episodes")
-        elif not self.supervised.epochs:
-            keys = ("supervised.tasks_per_step", "supervised.learning_rate")
-            reasons |= dict.fromkeys(keys, "supervised.epochs is 0")
-        if not self.supervised.source:
-            reasons["supervised.episodes_per_task"] = "there is no supervised.source"
-        if not self.uses_training_tasks:
-            reasons["tasks.train"] = "the episodes of supervised.source bring their own tasks"
-        return reasons
-
     def to_yaml(self) -> str:
         sections = self.model_dump(mode="json")
         if self.supervised_only:  # Their defaults would contradict what the run really used.
-            for key in (*SFT_SYNONYMS, *self.unused):
+            for key in (*SFT_SYNONYMS, *without_effect(self)):
                 section, name = key.split(".")
                 del sections[section][name]
-        return yaml.safe_dump(sections, sort_keys=False, allow_unicode=True)
+        used = {name: section for name, section in sections.items() if section}
+        return yaml.safe_dump(used, sort_keys=False, allow_unicode=True)
 
     @property
     def folder(self) -> Path:

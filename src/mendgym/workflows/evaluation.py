@@ -10,11 +10,12 @@ from mendgym.core.policy import Policy, Sampling
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.core.trajectory import Ending
+from mendgym.kinds.registry import load_tasks
 from mendgym.policies.settings import ModelSettings
 from mendgym.rollout.groups import play_groups
 from mendgym.rollout.settings import RolloutSettings
 from mendgym.runs.folder import RunFolder
-from mendgym.workflows.preparation import open_policy, playable_tasks, require_room
+from mendgym.workflows.preparation import open_policy, playable, require_room, sample
 from mendgym.workflows.recipes import config_of_run
 from mendgym.workflows.results import Attempt, Json, summarise
 
@@ -30,11 +31,13 @@ def evaluate(
     max_tokens: int | None = None,
     max_turns: int | None = None,
     seed: int = 0,
+    environment: str | None = None,
 ) -> Json:
     """The model's solve rate, as `mendgym eval --json` prints it.
 
     One sample is greedy. With more, replies are sampled and a task is solved if any of them is
     right. A run folder's model is evaluated with that run's settings, unless they are given here.
+    `environment` names a plug-in to play the tasks. A run folder's own is never imported unasked.
     """
     counts = {"limit": limit, "samples": samples, "max_tokens": max_tokens, "max_turns": max_turns}
     for name, count in counts.items():
@@ -50,11 +53,11 @@ def evaluate(
     max_tokens, max_turns = max_tokens or rollout.max_tokens, max_turns or rollout.max_turns
     rollout = rollout.model_copy(update={"max_tokens": max_tokens, "max_turns": max_turns})
 
-    chosen = playable_tasks(tasks, limit)
+    chosen = playable(sample(load_tasks(tasks, environment), limit))
     policy = open_policy(settings.model_copy(update={"name": str(model), "device": "auto"}))
     require_room(policy, chosen, rollout)
     logger.info("Evaluating %d tasks", len(chosen))
-    sampling = Sampling(max_tokens, rollout.temperature if samples > 1 else 0.0)
+    sampling = Sampling(max_tokens, rollout.temperature if samples > 1 else 0.0, rollout.top_p)
     groups = play_groups(policy, chosen, sampling, size=samples, max_turns=max_turns, seed=seed)
     return summarise([Attempt(group[0].task, [each.ending for each in group]) for group in groups])
 

@@ -1,27 +1,29 @@
-"""A run from end to end: evaluate, teach or reinforce or both, evaluate, summarise."""
+"""A run from end to end: evaluate, go through its stages of training, evaluate, summarise."""
 
 import logging
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mendgym.core.files import atomically
 from mendgym.core.seeds import derive_seed
-from mendgym.core.task import Task
 from mendgym.kinds.registry import kind_of
 from mendgym.runs.diagnosis import Watch, diagnose
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.metrics import StepMetrics
 from mendgym.runs.position import Position
-from mendgym.runs.stage_log import StageLog
+from mendgym.runs.trackers import require_trackers, tracking
 from mendgym.workflows.config import TrainConfig
 from mendgym.workflows.evaluation import evaluate_stage
 from mendgym.workflows.examples import first_failure, first_gain
-from mendgym.workflows.preparation import open_policy, playable_tasks, require_room
-from mendgym.workflows.results import Attempt, Json, compare, overlap, summarise
+from mendgym.workflows.material import Material
+from mendgym.workflows.preparation import open_policy, require_room
+from mendgym.workflows.results import Attempt, Json, compare, summarise
 from mendgym.workflows.syllabus import fingerprint, require_fit, syllabus
 
 if TYPE_CHECKING:
+    from mendgym.learn.critic import Critic
     from mendgym.learn.loop import Stage
 
 logger = logging.getLogger(__name__)
@@ -42,44 +44,44 @@ StepListener = Callable[[Progress], None]
 class Experiment:
     """Making one checks every input, so that `carry_out` cannot fail on a user's mistake."""
 
-    def __init__(self, config: TrainConfig, run: RunFolder) -> None:
+    def __init__(self, config: TrainConfig, run: RunFolder, on_step: StepListener | None) -> None:
         self._config = config
         self._run = run
-        self._training = (
-            playable_tasks(str(config.tasks.train)) if config.uses_training_tasks else []
-        )
-        evaluates = config.eval.limit != 0
-        self._held_out = (
-            playable_tasks(str(config.tasks.eval), config.eval.limit) if evaluates else []
-        )
-        self._examples = syllabus(config, self._training)
+        self._on_step = on_step
+        require_trackers(config.run.trackers)
+        material = self._material = Material(config)
+        self._examples = syllabus(config, material.training)
         self._policy = open_policy(config.model, derive_seed(config.run.seed, "adapter"))
-        require_room(self._policy, [*self._training, *self._held_out], config.rollout)
+        played = [*material.training, *material.validation, *material.held_out]
+        require_room(self._policy, played, config.rollout)
         require_fit(self._policy, self._examples, config)
+
+        from mendgym.workflows.stages import Stages  # It imports torch.
+
+        self._stages = Stages(config, run, self._policy, material)
         run.require_same_inputs(self._fingerprints())
 
-    def carry_out(self, on_step: StepListener | None) -> Json:
-        from mendgym.workflows import stages  # It imports torch.
-
+    def carry_out(self) -> Json:
         config, run = self._config, self._run
         logger.info("Run folder: %s", run.path)
         summary: Json = {"run": str(run.path), "method": config.run.method}
-        summary["overlap"] = self._report_overlap()
-        self._report_mismatches()
+        summary["overlap"] = self._report_on_tasks()
 
         taught = Position()
         if config.supervised.epochs:
             summary["base"] = _summary_of(self._evaluate("base", 0))
-            taught, summary["supervised"] = self._teach(on_step)
+            taught = self._teach(self._stages.supervised(self._examples), summary)
 
         before = self._evaluate("before", taught.step)
         if before and (example := first_failure(run.evaluation("before"))):
             logger.info("%s", example)
         if config.supervised_only:
-            reached, summary["supervised"] = self._teach(on_step)
+            stage = self._stages.supervised(self._examples)
+            reached = self._teach(stage, summary)
         else:
-            reinforcing = stages.reinforcement(config, run, self._policy, self._training, taught)
-            reached = self._train("reinforcement", reinforcing, on_step)
+            stage, reached = self._reinforce(taught.seconds, summary)
+        if stage.validator and config.eval.keep_best:
+            summary["best"] = stage.validator.best.model_dump(include={"step", "rate"})
         with atomically(run.model) as draft:
             self._policy.save(draft)
         after = self._evaluate("after", taught.step + reached.step)
@@ -91,79 +93,91 @@ class Experiment:
             | {"steps": reached.step, "episodes": reached.episodes, "seconds": reached.seconds}
             | {"before": _summary_of(before), "after": _summary_of(after)}
             | {"difference": compare(before, after) if after else None}
-            | {"diagnosis": diagnose(StageLog(run.path).history())}
+            | {"diagnosis": diagnose(stage.log.history())}
         )
 
     def _fingerprints(self) -> dict[str, str]:
         inputs = {}
-        if self._training:
-            inputs["tasks.train"] = derive_seed(*(task.fingerprint for task in self._training))
+        if self._material.training:
+            inputs["tasks.train"] = self._material.fingerprint
         if self._config.supervised.source:
             inputs["supervised.source"] = fingerprint(self._examples)
         return {name: f"{value:x}" for name, value in inputs.items()}
 
-    def _teach(self, on_step: StepListener | None) -> tuple[Position, Json]:
-        """Where the supervised stage ended, and its part of the summary."""
-        from mendgym.workflows import stages  # It imports torch.
-
+    def _teach(self, stage: "Stage", summary: Json) -> Position:
         source, examples = self._config.supervised.source, len(self._examples)
         tasks = len({example.task.id for example in self._examples})
         what = f"episodes of {tasks} tasks, from {source}" if source else "references"
         logger.info("Teaching %d %s", examples, what)
-        stage = stages.supervised(self._config, self._run, self._policy, self._examples)
-        reached = self._train("supervised", stage, on_step)
+        reached = self._train("supervised", stage)
         material = {"source": source, "examples": examples, "tasks": tasks}
-        return reached, {"steps": reached.step, "seconds": reached.seconds, **material}
+        summary["supervised"] = {"steps": reached.step, "seconds": reached.seconds, **material}
+        return reached
 
-    def _train(self, name: str, stage: "Stage", on_step: StepListener | None) -> Position:
-        watch = Watch()
+    def _reinforce(self, spent: float, summary: Json) -> tuple["Stage", Position]:
+        critic = self._stages.critic()
+        pretrained = self._pretrain(critic, spent) if critic else Position()
+        stage = self._stages.reinforcement(critic, spent + pretrained.seconds)
+        reached = self._train("reinforcement", stage)
+        if critic:
+            summary["critic"] = {
+                "explained_variance": _late_explained_variance(stage.log.history()),
+                "pretraining_steps": pretrained.step,
+                "pretraining_episodes": pretrained.episodes,
+                "pretraining_seconds": pretrained.seconds,
+            }
+        return stage, reached
 
-        def report(metrics: StepMetrics, fraction_done: float) -> None:
-            if on_step is not None:
-                on_step(Progress(name, metrics, fraction_done))
-            for warning in watch.warnings(metrics):
-                logger.warning("%s", warning)
+    def _pretrain(self, critic: "Critic", spent: float) -> Position:
+        mode = self._config.critic.pretrain
+        if mode == "none":
+            return Position()
+        stage = self._stages.pretraining(critic, spent)
+        reached = self._train("critic", stage)
+        if mode == "until_fit" and not any(map(stage.goal, stage.log.history())):
+            logger.warning("The critic did not fit within %d steps of pretraining.", reached.step)
+        return reached
 
+    def _train(self, name: str, stage: "Stage") -> Position:
+        config = self._config
+        watch = Watch(config.rewards.weights)
         position = stage.restore()
         if position.step:
             logger.info("Restored the %s stage at step %d", name, position.step)
-        return stage.run(position, report)
+        settings = config.model_dump(mode="json")
+        with tracking(config.run.trackers, self._run.path, name, settings) as track:
+
+            def report(metrics: StepMetrics, fraction_done: float) -> None:
+                track(metrics)
+                if self._on_step is not None:
+                    self._on_step(Progress(name, metrics, fraction_done))
+                for warning in watch.warnings(metrics):
+                    logger.warning("%s", warning)
+
+            return stage.run(position, report)
 
     def _evaluate(self, name: str, step: int) -> list[Attempt]:
-        if not self._held_out:
+        if not (tasks := self._material.held_out):
             return []
         path = self._run.evaluation(name)
-        return evaluate_stage(self._policy, self._held_out, self._config.rollout, path, step=step)
+        return evaluate_stage(self._policy, tasks, self._config.rollout, path, step=step)
 
-    def _trained_on(self) -> list[Task]:
-        reinforced = [] if self._config.supervised_only else self._training
-        return [*reinforced, *(example.task for example in self._examples)]
-
-    def _report_overlap(self) -> Json:
-        shared = overlap(self._trained_on(), self._held_out)
-        if any(shared.values()):
-            logger.warning(
-                "Training and evaluation overlap: of %d evaluation tasks, %d share an origin with "
-                "training (a database, program or problem), and %d were made from the same "
-                "original. The result is not held out.",
-                len(self._held_out),
-                shared["same_origin"],
-                shared["same_source"],
-            )
-        return shared
-
-    def _report_mismatches(self) -> None:
-        trained = {task.kind for task in self._trained_on()}
-        evaluated = {task.kind for task in self._held_out}
-        if evaluated and trained.isdisjoint(evaluated):
-            logger.warning(
-                "Training is on %s tasks, but tasks.eval has %s tasks.",
-                *(" and ".join(sorted(kinds)) for kinds in (trained, evaluated)),
-            )
-        guided = self._config.learn.guided and not self._config.supervised_only
-        if guided and all(kind_of(task).reference_reply(task) is None for task in self._training):
-            logger.warning("learn.guided has no effect: no training task has a reference.")
+    def _report_on_tasks(self) -> Json:
+        reinforced = [] if self._config.supervised_only else self._material.training
+        if self._config.learn.guided and reinforced:
+            references = (kind_of(task).reference_reply(task) for task in reinforced)
+            if all(reference is None for reference in references):
+                logger.warning("learn.guided has no effect: no training task has a reference.")
+        taught = [example.task for example in self._examples]
+        return self._material.report_overlap([*reinforced, *taught])
 
 
 def _summary_of(attempts: list[Attempt]) -> Json | None:
     return summarise(attempts) if attempts else None
+
+
+def _late_explained_variance(steps: Sequence[StepMetrics]) -> float | None:
+    """The median over the last third. A step whose returns hardly vary can be far below zero."""
+    late = [step.explained_variance for step in steps[2 * len(steps) // 3 :]]
+    known = [each for each in late if each is not None]
+    return statistics.median(known) if known else None

@@ -13,9 +13,10 @@ from mendgym.workflows.results import Json
 logger = logging.getLogger(__name__)
 
 
-def grade(tasks: str | Path, answers: str | Path) -> list[Json]:
+def grade(tasks: str | Path, answers: str | Path, *, environment: str | None = None) -> list[Json]:
     """`id`, `solved`, `reward`, `rewards` and `feedback` for each `{id, answer}` line, in order."""
-    pairs = list(_read_answers(Path(answers), {task.id: task for task in load_tasks(tasks)}))
+    by_id = {task.id: task for task in load_tasks(tasks, environment)}
+    pairs = list(_read_answers(Path(answers), by_id))
     answered = list({task.id: task for task, _ in pairs}.values())
     for_each(lambda task: kind_of(task).require_playable(task), answered)
     return for_each(_line, [task for task, _ in pairs], [answer for _, answer in pairs])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mendgym.core.errors import InputError
 from mendgym.core.task import Task
-from mendgym.kinds.registry import for_each, kind_of, load_tasks
+from mendgym.kinds.registry import for_each, kind_of
 from mendgym.policies.settings import ModelSettings
 from mendgym.rollout.groups import first_conversation
 from mendgym.rollout.settings import RolloutSettings
@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def playable_tasks(source: str | Path, limit: int | None = None) -> list[Task]:
-    """`limit` picks a fixed random sample, since files are often sorted by origin or family."""
-    tasks = load_tasks(source)
-    if limit is not None and limit < len(tasks):
-        tasks = [
-            tasks[index] for index in sorted(random.Random(0).sample(range(len(tasks)), limit))
-        ]
+def sample(tasks: list[Task], limit: int | None) -> list[Task]:
+    """A fixed random one, since files are often sorted by origin or family."""
+    if limit is None or limit >= len(tasks):
+        return tasks
+    return [tasks[index] for index in sorted(random.Random(0).sample(range(len(tasks)), limit))]
+
+
+def playable(tasks: list[Task]) -> list[Task]:
     for_each(lambda task: kind_of(task).require_playable(task), tasks)
     return tasks
 

@@ -1,6 +1,7 @@
 """Building a configuration from a recipe, a YAML file or a run, and `key=value` overrides."""
 
 import logging
+import os
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,26 +11,30 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
 from mendgym.core.errors import InputError, describe_invalid, suggest
 from mendgym.core.files import read_text
 from mendgym.kinds.registry import BUILTIN_SETS
 from mendgym.runs.folder import RunFolder
 from mendgym.workflows.config import COMMANDS, LIMITS, Method, TrainConfig
+from mendgym.workflows.conflicts import without_effect
 from mendgym.workflows.sft_settings import is_for_train, split_recipe, without_synonyms
+from mendgym.workflows.task_settings import SPLITS, spelt_out
 
 logger = logging.getLogger(__name__)
 
 RECIPES = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("recipes/*.yaml"))}
 
 _DEFAULTS = {
-    f"{section}.{name}": setting.default
+    f"{section}.{name}": to_jsonable_python(setting.default, fallback=repr)
     for section, field in TrainConfig.model_fields.items()
     for name, setting in getattr(field.annotation, "model_fields", {}).items()
 }
 _KEYS = list(_DEFAULTS)
 _FOLDER_KEYS = ("run.dir", "supervised.source")
-_PATH_KEYS = (*_FOLDER_KEYS, "model.name", "tasks.train", "tasks.eval")
+_TASK_KEYS = tuple(f"tasks.{split}" for split in SPLITS)
+_PATH_KEYS = (*_FOLDER_KEYS, *_TASK_KEYS, "model.name", "critic.model")
 _FIXED_KEYS = (
     "run.dir",
     "run.method",
@@ -37,6 +42,9 @@ _FIXED_KEYS = (
     "model.name",
     "model.lora_rank",
     "model.lora_alpha",
+    "critic.enabled",
+    "critic.model",
+    "critic.layers",
     "supervised.episodes_per_task",
 )
 
@@ -102,7 +110,7 @@ def _file_for_sft(values: _Values, path: Path, shipped: bool) -> _Values:
 
 
 def _warn_of_unused(config: TrainConfig, given: Collection[str]) -> None:
-    for key, reason in config.unused.items():
+    for key, reason in without_effect(config).items():
         if key in given:
             logger.warning("%s has no effect: %s.", key, reason)
 
@@ -126,14 +134,20 @@ def _from_overrides(overrides: Sequence[str]) -> _Values:
         key, equals, text = override.partition("=")
         if not equals:
             raise InputError(f"expected key=value, not {override!r}")
-        # A path is never YAML: "runs/a: b #1" and "007" mean just that.
-        values[key] = text if key in _PATH_KEYS and text != "null" else _parse_value(key, text)
+        values[key] = text if _is_path(key, text) else _parse_value(key, text)
     return _known(values, where="")
+
+
+def _is_path(key: str, text: str) -> bool:
+    """A path is never YAML: "runs/a: b #1" and "007" mean just that."""
+    is_mixture = key in _TASK_KEYS and text[:1] + text[-1:] in ("[]", "{}")
+    return key in _PATH_KEYS and text != "null" and (not is_mixture or os.path.exists(text))  # noqa: PTH110 - it survives any text
 
 
 def _parse_value(key: str, text: str) -> Any:
     try:
-        return OmegaConf.from_dotlist([f"value={text}"]).value
+        parsed: Any = OmegaConf.to_container(OmegaConf.from_dotlist([f"value={text}"]))
+        return parsed["value"]
     except (OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         raise InputError(f"{key}: cannot read the value {text!r}") from error
 
@@ -178,6 +192,13 @@ def _validated(values: _Values) -> TrainConfig:
 
 def _anchored(key: str, value: Any) -> Any:
     """Makes paths absolute, so that a run resumes from any working directory."""
+    if key in _TASK_KEYS and isinstance(sets := spelt_out(value), list):
+        return [
+            each | {"source": _anchored(key, each["source"])}
+            if isinstance(each, dict) and isinstance(each.get("source"), str)
+            else each
+            for each in sets
+        ]
     if key not in _PATH_KEYS or not value or not isinstance(value, str):
         return value
     try:

@@ -32,9 +32,11 @@ def summarise(attempts: Sequence[Attempt]) -> Json:
     endings = [ending for attempt in attempts for ending in attempt.endings]
     errors = endings.count(Ending.INFRASTRUCTURE)
     counted = [attempt for attempt in attempts if attempt.counted]
+    by_set = _by(counted, lambda task: task.set_name)
     return _rate(counted) | {
         "by_family": _by(counted, lambda task: task.family or "unlabelled"),
         "by_symptom": _by(counted, _symptom),
+        **({"by_set": by_set} if by_set else {}),
         "errors": errors,
         "episodes": len(endings) - errors,
         "endings": {ending.value: endings.count(ending) for ending in Ending if ending in endings},

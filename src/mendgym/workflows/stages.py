@@ -1,70 +1,172 @@
 """Assembling the stages of training from a configuration."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from mendgym.core.errors import InputError
 from mendgym.core.seeds import derive_seed
-from mendgym.core.task import Task
-from mendgym.learn.collectors import DemonstrationCollector, EpisodeCollector, TaskStream
+from mendgym.learn.collectors import (
+    Collector,
+    DemonstrationCollector,
+    DynamicCollector,
+    EpisodeCollector,
+)
+from mendgym.learn.critic import Critic
+from mendgym.learn.curriculum import DifficultyCurriculum, LearnabilityCurriculum
 from mendgym.learn.demonstrations import Demonstration
-from mendgym.learn.learner import Learner
-from mendgym.learn.loop import Stage
-from mendgym.learn.trainable import TrainablePolicy
+from mendgym.learn.learner import CriticLearner, PolicyLearner
+from mendgym.learn.loop import Memory, Stage
+from mendgym.learn.replay import ReplayBuffer
+from mendgym.learn.settings import CriticSettings
+from mendgym.learn.streams import Mixture, TaskSource, TaskStream
+from mendgym.learn.validation import Validator
+from mendgym.policies.local.autoregressive import AutoregressivePolicy
+from mendgym.rollout.rewards import Rewarder
 from mendgym.runs.folder import RunFolder
-from mendgym.runs.position import Limits, Position
+from mendgym.runs.metrics import StepMetrics
+from mendgym.runs.position import Limits
 from mendgym.runs.stage_log import StageLog
 from mendgym.workflows.config import TrainConfig
+from mendgym.workflows.material import Material
+from mendgym.workflows.preparation import open_policy
+
+_CURRICULA: dict[str, type[DifficultyCurriculum | LearnabilityCurriculum]] = {
+    "difficulty": DifficultyCurriculum,
+    "learnability": LearnabilityCurriculum,
+}
 
 
-def supervised(
-    config: TrainConfig, run: RunFolder, policy: TrainablePolicy, examples: Sequence[Demonstration]
-) -> Stage:
-    """Alone, it has the run's limits and folder. As a first stage, it has its own."""
-    settings = config.supervised
-    if config.supervised_only:
-        folder, limits = run.path, _run_limits(config, len(examples), Position())
-    else:
-        seconds = _seconds_left(config, Position())
-        folder, limits = (
-            run.supervised,
-            Limits(tasks=settings.epochs * len(examples), seconds=seconds),
+class Stages:
+    """Ask for each when the one before has ended: it starts from the policy as it then is.
+
+    `spent` is the earlier stages' time in seconds, which counts against `run.minutes`.
+    """
+
+    def __init__(
+        self, config: TrainConfig, run: RunFolder, policy: AutoregressivePolicy, material: Material
+    ) -> None:
+        self._config = config
+        self._run = run
+        self._policy = policy
+        self._material = material
+        self._rewarder = Rewarder(config.rewards)
+        self._own_backbone = None if config.supervised_only else self._open_critic_model()
+
+    def supervised(self, examples: Sequence[Demonstration]) -> Stage:
+        """Alone, it has the run's limits, folder and validation. As a first stage, it has not."""
+        config, settings = self._config, self._config.supervised
+        stream = TaskStream(examples, derive_seed(config.run.seed, "supervised"))
+        collector = DemonstrationCollector(self._policy, stream, settings.tasks_per_step)
+        learn = config.learn.for_imitation(settings.learning_rate)
+        learner = PolicyLearner(self._policy, learn, config.rollout.temperature)
+        every = config.run.checkpoint_seconds
+        if config.supervised_only:
+            log, limits = self._log(self._run.path), self._run_limits(len(examples), 0)
+            return Stage(collector, learner, log, limits, every, (), self._validator(learner))
+        limits = Limits(tasks=settings.epochs * len(examples), seconds=self._seconds_left(0))
+        return Stage(collector, learner, self._log(self._run.supervised), limits, every)
+
+    def critic(self) -> Critic | None:
+        if not self._config.critic.enabled:
+            return None
+        backbone = self._own_backbone or self._policy.twin()
+        return Critic(backbone, self._config.critic, self._config.learn)
+
+    def pretraining(self, critic: Critic, spent: float) -> Stage:
+        """It has an order of its own, so that the critic has not seen the run's first tasks."""
+        config, settings, mixture = self._config, self._config.critic, self._material.mixture
+        seed = derive_seed(config.run.seed, "critic")
+        streams = [TaskStream(each.tasks, seed, reshuffle=False) for each in mixture]
+        by_passes = settings.pretrain == "passes"
+        limits = Limits(
+            steps=None if by_passes else settings.pretrain_steps,
+            tasks=settings.pretrain_passes * len(self._material.training) if by_passes else None,
+            seconds=self._seconds_left(spent),
         )
-    stream = TaskStream(examples, derive_seed(config.run.seed, "supervised"))
-    changes = {"learning_rate": settings.learning_rate, "guided_weight": 1.0}
-    return Stage(
-        DemonstrationCollector(policy, stream, settings.tasks_per_step),
-        Learner(policy, config.learn.model_copy(update=changes), config.rollout.temperature),
-        StageLog(folder),
-        limits,
-        config.run.checkpoint_seconds,
+        return Stage(
+            self._collector(streams, seed),
+            CriticLearner(critic, config.learn, config.rewards.weights),
+            self._log(self._run.critic),
+            limits,
+            config.run.checkpoint_seconds,
+            goal=lambda step: settings.pretrain == "until_fit" and fits(step, settings),
+        )
+
+    def reinforcement(self, critic: Critic | None, spent: float) -> Stage:
+        config, seed, mixture = self._config, self._config.run.seed, self._material.mixture
+        make = _CURRICULA.get(config.curriculum.by)
+        curricula = [
+            make(each.tasks, config.curriculum, seed, number)
+            for number, each in enumerate(mixture)
+            if make
+        ]
+        replay = ReplayBuffer(config.replay.max_age) if config.replay.enabled else None
+        memories: list[Memory] = [*curricula, replay] if replay else [*curricula]
+        sources = curricula or [TaskStream(each.tasks, seed) for each in mixture]
+        learner = PolicyLearner(
+            self._policy, config.learn, config.rollout.temperature, critic, config.rewards.weights
+        )
+        return Stage(
+            self._collector(sources, seed, config.learn.guided, replay),
+            learner,
+            self._log(self._run.path),
+            self._run_limits(len(self._material.training), spent),
+            config.run.checkpoint_seconds,
+            memories,
+            self._validator(learner),
+        )
+
+    def _collector(
+        self,
+        sources: Sequence[TaskSource],
+        seed: int,
+        guided: bool = False,
+        replay: ReplayBuffer | None = None,
+    ) -> Collector:
+        config = self._config
+        tasks = Mixture(sources, [each.weight for each in self._material.mixture])
+        episodes = EpisodeCollector(
+            self._policy, tasks, config.rollout, seed, guided, replay, self._rewarder
+        )
+        return DynamicCollector(episodes, config.dynamic) if config.dynamic.enabled else episodes
+
+    def _validator(self, learner: PolicyLearner) -> Validator | None:
+        settings, tasks = self._config.eval, self._material.validation
+        if not settings.every:
+            return None
+        return Validator(learner, tasks, self._config.rollout, settings.every, settings.keep_best)
+
+    def _open_critic_model(self) -> AutoregressivePolicy | None:
+        config = self._config
+        if not (name := config.critic.model):
+            return None
+        settings = config.model.model_copy(update={"name": name})
+        backbone = open_policy(settings, derive_seed(config.run.seed, "critic"))
+        if not backbone.reads_tokens_of(self._policy):
+            raise InputError(
+                f"critic.model: {name} has another vocabulary than {config.model.name}, "
+                "and a critic reads the policy's own tokens"
+            )
+        return backbone
+
+    def _log(self, folder: Path) -> StageLog:
+        return StageLog(folder, self._config.run.keep_checkpoints)
+
+    def _run_limits(self, epoch: int, spent: float) -> Limits:
+        run = self._config.run
+        tasks = None if run.epochs is None else run.epochs * epoch
+        return Limits(run.steps, tasks, run.episodes, self._seconds_left(spent))
+
+    def _seconds_left(self, spent: float) -> float | None:
+        minutes = self._config.run.minutes
+        return None if minutes is None else minutes * 60 - spent
+
+
+def fits(step: StepMetrics, settings: CriticSettings) -> bool:
+    if step.explained_variance is None or step.value_bias is None:
+        return False
+    return (
+        step.explained_variance > settings.fit_explained_variance
+        and abs(step.value_bias) < settings.fit_bias
+        and (step.value_correlation or 0.0) > settings.fit_correlation
     )
-
-
-def reinforcement(
-    config: TrainConfig,
-    run: RunFolder,
-    policy: TrainablePolicy,
-    tasks: Sequence[Task],
-    taught: Position,
-) -> Stage:
-    """`taught` is where the supervised stage ended: its time counts against `run.minutes`."""
-    stream = TaskStream(tasks, config.run.seed)
-    return Stage(
-        EpisodeCollector(policy, stream, config.rollout, config.run.seed, config.learn.guided),
-        Learner(policy, config.learn, config.rollout.temperature),
-        StageLog(run.path),
-        _run_limits(config, len(tasks), taught),
-        config.run.checkpoint_seconds,
-    )
-
-
-def _run_limits(config: TrainConfig, epoch: int, spent: Position) -> Limits:
-    return Limits(
-        steps=config.run.steps,
-        tasks=None if config.run.epochs is None else config.run.epochs * epoch,
-        episodes=config.run.episodes,
-        seconds=_seconds_left(config, spent),
-    )
-
-
-def _seconds_left(config: TrainConfig, spent: Position) -> float | None:
-    return None if config.run.minutes is None else config.run.minutes * 60 - spent.seconds

@@ -16,7 +16,8 @@ from mendgym.runs.episodes import RecordedEpisode
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.stage_log import StageLog
 from mendgym.workflows.config import TrainConfig
-from mendgym.workflows.preparation import playable_tasks
+from mendgym.workflows.material import load_sets, pooled
+from mendgym.workflows.preparation import playable
 from mendgym.workflows.recipes import config_of_run
 
 if TYPE_CHECKING:
@@ -94,8 +95,12 @@ def _solved_episodes(source: RunFolder, config: TrainConfig) -> list[Demonstrati
     chosen = _best_distinct(StageLog(source.path).episodes(), config.supervised.episodes_per_task)
     if not chosen:
         raise InputError(f"the run {source.path} has no solved training episodes")
+    sets = earlier.tasks.sets("train")
+    for each in sets:  # A run folder is data, and must not choose code to run.
+        if each.environment and each.environment not in config.tasks.environments:
+            raise InputError(f"its tasks need the plug-in {each.environment}; name it in this run")
     try:
-        tasks = {task.id: task for task in playable_tasks(str(earlier.tasks.train))}
+        tasks = {task.id: task for task in playable(pooled(load_sets(sets)))}
     except InputError as error:
         raise InputError(f"cannot use the tasks.train of {source.config}: {error}") from error
 

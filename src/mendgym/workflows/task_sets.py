@@ -23,7 +23,9 @@ def list_task_sets() -> list[Json]:
     ]
 
 
-def check_tasks(tasks: str | Path, *, cheats: bool = False) -> dict[str, str | None]:
+def check_tasks(
+    tasks: str | Path, *, cheats: bool = False, environment: str | None = None
+) -> dict[str, str | None]:
     """By id, why each task is unsound; None if its reference passes and its broken form fails.
 
     With `cheats`, a task is also unsound if it accepts any of a bundled set of wrong answers.
@@ -35,7 +37,7 @@ def check_tasks(tasks: str | Path, *, cheats: bool = False) -> dict[str, str | N
         except InputError as error:
             raise InputError(f"{task.label}: {error}") from error
 
-    loaded = load_tasks(tasks)
+    loaded = load_tasks(tasks, environment)
     return dict(zip((task.id for task in loaded), for_each(check, loaded), strict=True))
 
 

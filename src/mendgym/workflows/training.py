@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mendgym.core.errors import InfrastructureError, InputError
+from mendgym.core.errors import InfrastructureError, InputError, PluginError
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.stage_log import StageLog
 from mendgym.workflows.config import COMMANDS, Method, TrainConfig
@@ -63,25 +63,36 @@ def resume(
         )
     with run.locked(), _resumable(run, config):
         stored = config_of_run(run)
-        if _first_stage(config) != _first_stage(stored) and StageLog(run.path).position().step:
-            raise InputError("the supervised stage cannot change once reinforcement learning began")
-        experiment = Experiment(config, run)
+        _require_same_earlier_stages(run, config, stored)
+        experiment = Experiment(config, run, on_step)
         same_weights = (config.model, config.learn.average_weights) == (
             stored.model,
             stored.learn.average_weights,
         )
         run.reopen(config.to_yaml(), ["after"] if same_weights else ["base", "before", "after"])
-        return experiment.carry_out(on_step)
+        return experiment.carry_out()
 
 
 def _start(config: TrainConfig, on_step: StepListener | None) -> Json:
     with RunFolder(config.folder).created(config.to_yaml()) as run, _resumable(run, config):
         try:
-            experiment = Experiment(config, run)
+            experiment = Experiment(config, run, on_step)
         except InputError:
             run.abandon()  # So that the corrected command can use the same folder.
             raise
-        return experiment.carry_out(on_step)
+        return experiment.carry_out()
+
+
+def _require_same_earlier_stages(run: RunFolder, config: TrainConfig, stored: TrainConfig) -> None:
+    reinforced, pretrained = (StageLog(path).position().step for path in (run.path, run.critic))
+    if _first_stage(config) != _first_stage(stored) and (reinforced or pretrained):
+        raise InputError("the supervised stage cannot change once reinforcement learning began")
+    if _pretraining(config) != _pretraining(stored) and reinforced:
+        raise InputError("the critic's pretraining cannot change once reinforcement learning began")
+
+
+def _pretraining(config: TrainConfig) -> Json:
+    return {key: value for key, value in config.critic if key.startswith(("pretrain", "fit_"))}
 
 
 def _first_stage(config: TrainConfig) -> Json:
@@ -97,6 +108,7 @@ def _resume_command(run: RunFolder, config: TrainConfig) -> str:
 def _resumable(run: RunFolder, config: TrainConfig) -> Iterator[None]:
     try:
         yield
-    except (KeyboardInterrupt, OSError, InfrastructureError):
-        logger.warning("The run stopped. Continue it with: %s", _resume_command(run, config))
+    except (KeyboardInterrupt, OSError, InfrastructureError, PluginError):
+        if run.exists:
+            logger.warning("The run stopped. Continue it with: %s", _resume_command(run, config))
         raise

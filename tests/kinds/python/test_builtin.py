@@ -15,7 +15,7 @@ from mendgym.kinds.python.task import PythonTask
 
 
 def frozen(split: str) -> list[PythonTask]:
-    return cast(list[PythonTask], read_tasks(SETS[f"python-{split}"], {"python": PythonTask}))
+    return cast(list[PythonTask], read_tasks(SETS[f"python-{split}"], lambda _: PythonTask))
 
 
 @pytest.mark.parametrize("split", SPLITS)

@@ -16,7 +16,7 @@ from mendgym.kinds.sql.task import SqlTask
 
 
 def frozen(split: str) -> list[SqlTask]:
-    return cast(list[SqlTask], read_tasks(SETS[f"sql-{split}"], {"sql": SqlTask}))
+    return cast(list[SqlTask], read_tasks(SETS[f"sql-{split}"], lambda _: SqlTask))
 
 
 def is_silent(task: SqlTask) -> bool:

@@ -137,3 +137,13 @@ def test_a_heavy_reference_is_sound():
 @given(st.lists(st.sampled_from([*ActionType, "{", '"', "```", "\n", "SELECT"]) | st.text()))
 def test_no_reply_breaks_the_debugging_loop(parts):
     assert "Turns left: 1" in responses([" ".join(parts)], max_turns=2)[-1].text
+
+
+def test_every_action_can_follow_the_opening_and_a_rejection_asks_for_another_query():
+    first, *_ = responses([], max_turns=3)
+    replies = [f"{first.opening}{action}\n```" for action in ("inspect_schema", TASK.broken)]
+    _, inspected, rejected = responses(replies, max_turns=3)
+    assert "age INTEGER" in inspected.text
+    assert inspected.opening == first.opening != rejected.opening
+    assert "no such table: pts" in rejected.text
+    assert rejected.text.endswith(f"a different query for: {TASK.statement}")

@@ -2,20 +2,21 @@
 
 from mendgym.core.environment import Environment, Observation, Outcome
 from mendgym.core.grade import Grade, Verdict
-from mendgym.core.replies import fenced
+from mendgym.core.replies import FENCE, fenced
 from mendgym.kinds.sql.actions import Action, ActionType, parse_action
 from mendgym.kinds.sql.engine.schema import quote
 from mendgym.kinds.sql.grader import grade_query
 from mendgym.kinds.sql.prompt import describe_result, describe_schema, describe_task
+from mendgym.kinds.sql.repair import OPENING
 from mendgym.kinds.sql.task import SqlTask
 
-_ACTIONS = """\
-Reply with one action: the fixed query in a ```sql block, to submit it, or one of
-inspect_schema
-inspect_error
-inspect_sample TABLE
-reset_query"""
-_INSTRUCTIONS = f"Fix the broken SQLite query so that it answers the question.\n{_ACTIONS}"
+_ACTIONS = (
+    "Instead of a query, you may write inspect_schema, inspect_error, inspect_sample TABLE or "
+    "reset_query."
+)
+_INSTRUCTIONS = f"Fix the broken SQLite query so that it answers the question. {_ACTIONS}"
+# Under the first opening, a small model gives its rejected query again about twice as often.
+_AFTER_REJECTION = f"That query was wrong. Here is a different one:\n{FENCE}sql\n"
 _SAMPLE_ROWS = 3
 _PROMPTNESS_REWARD = 0.2
 
@@ -32,7 +33,7 @@ class DebuggingEnvironment(Environment):
         self._grade = Grade(Verdict.UNPARSABLE, "No query was submitted.")
 
     async def start(self) -> Observation:
-        return Observation(self._with_turns_left(describe_task(self._task)), system=_INSTRUCTIONS)
+        return Observation(describe_task(self._task), _INSTRUCTIONS, OPENING, stop=(FENCE,))
 
     async def step(self, reply: str) -> Observation | Outcome:
         action = parse_action(reply)
@@ -40,7 +41,8 @@ class DebuggingEnvironment(Environment):
         self._acted |= action is not None
         self._turns_left -= 1
         if not self._grade.solved and self._turns_left:
-            return Observation(self._with_turns_left(text))
+            rejected = action is not None and action.type is ActionType.SUBMIT_QUERY
+            return self._ask_again(text, rejected)
         promptness = self._grade.reward * _PROMPTNESS_REWARD * self._turns_left / self._max_turns
         rewards = {"correct": self._grade.reward, "promptness": promptness}
         return Outcome(self._grade, rewards, out_of_turns=self._acted and not self._grade.solved)
@@ -72,5 +74,11 @@ class DebuggingEnvironment(Environment):
     def _result_of(self, query: str) -> str:
         return describe_result(self._database.run(query), _SAMPLE_ROWS)
 
-    def _with_turns_left(self, text: str) -> str:
-        return f"{text}\nTurns left: {self._turns_left}"
+    def _ask_again(self, answer: str, rejected: bool) -> Observation:
+        """The question comes last, as in the first prompt."""
+        wanted, opening = (
+            ("a different", _AFTER_REJECTION) if rejected else ("the correct", OPENING)
+        )
+        request = f"Write {wanted} query for: {self._task.statement}"
+        text = f"Turns left: {self._turns_left}\n{answer}\n{request}"
+        return Observation(text, opening=opening, stop=(FENCE,))

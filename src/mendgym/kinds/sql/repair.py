@@ -8,7 +8,7 @@ from mendgym.kinds.sql.prompt import describe_task
 from mendgym.kinds.sql.task import SqlTask
 
 _INSTRUCTIONS = "Fix the broken SQLite query so that it answers the question."
-_OPENING = f"Here is the corrected query:\n{FENCE}sql\n"
+OPENING = f"Here is the corrected query:\n{FENCE}sql\n"
 
 
 def query_in(reply: str) -> str:
@@ -16,7 +16,7 @@ def query_in(reply: str) -> str:
 
 
 def reply_with(query: str) -> str:
-    return f"{_OPENING}{query.strip()}\n{FENCE}"
+    return f"{OPENING}{query.strip()}\n{FENCE}"
 
 
 def grade_reply(task: SqlTask, reply: str) -> Grade:
@@ -29,7 +29,7 @@ class RepairEnvironment(Environment):
 
     async def start(self) -> Observation:
         return Observation(
-            describe_task(self._task), system=_INSTRUCTIONS, opening=_OPENING, stop=(FENCE,)
+            describe_task(self._task), system=_INSTRUCTIONS, opening=OPENING, stop=(FENCE,)
         )
 
     async def step(self, reply: str) -> Outcome:

@@ -1,10 +1,12 @@
 """A causal language model as a trainable policy."""
 
+import copy
 import random
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 import torch
 from peft import PeftModel
@@ -14,10 +16,14 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from mendgym.core.policy import Conversation, Finish, Request, Sampling, Turn
 from mendgym.policies.local.chat import ChatCodec
-from mendgym.policies.local.engine import Engine, Scores
+from mendgym.policies.local.engine import Engine, Scores, States
 from mendgym.policies.local.pending import PendingReply
 from mendgym.policies.local.plain_engine import PlainEngine
 from mendgym.policies.local.tree_engine import TreeEngine
+
+T = TypeVar("T")
+
+_LAYER_NUMBER = re.compile(r"\.(\d+)\.")
 
 
 class AutoregressivePolicy:
@@ -34,6 +40,7 @@ class AutoregressivePolicy:
         self._version = 0
         text_config = self._network.config.get_text_config()
         self.context_limit: int | None = getattr(text_config, "max_position_embeddings", None)
+        self.width: int = self._network.get_output_embeddings().in_features
 
     async def reply(self, requests: Sequence[Request], sampling: Sampling) -> list[Turn]:
         conversations = dict.fromkeys(request.conversation for request in requests)
@@ -48,7 +55,7 @@ class AutoregressivePolicy:
             for request in requests
         ]
         fitting = [each for each in pending if self.fits(len(each.context) + each.max_tokens)]
-        self._engine.sample(fitting, sampling.temperature)
+        self._engine.sample(fitting, sampling)
         return [
             Turn(
                 self._codec.reply_text(request.conversation, reply.tokens),
@@ -71,15 +78,35 @@ class AutoregressivePolicy:
 
     def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
         """The sampled tokens' log-probabilities, with gradients, in micro-batches."""
-        batches = self._engine.score(turns, temperature, budget)
+        return self._in_precision(self._engine.score(turns, temperature, budget))
+
+    def states(self, turns: Sequence[Turn], budget: int) -> Iterator[States]:
+        return self._in_precision(self._engine.states(turns, budget))
+
+    def twin(self) -> "AutoregressivePolicy":
+        # Seeding deepcopy's memo shares the frozen weights.
+        frozen = {id(each): each for each in self._model.parameters() if not each.requires_grad}
+        tree = isinstance(self._engine, TreeEngine)
+        return AutoregressivePolicy(copy.deepcopy(self._model, frozen), self._tokenizer, tree=tree)
+
+    def freeze_all_but_last(self, layers: int) -> None:
+        first = self._network.config.get_text_config().num_hidden_layers - layers
+        for name, weight in self.trainable_weights().items():
+            if (layer := _LAYER_NUMBER.search(name)) and int(layer[1]) < first:
+                weight.requires_grad_(False)
+
+    def reads_tokens_of(self, other: "AutoregressivePolicy") -> bool:
+        return self._tokenizer.get_vocab() == other._tokenizer.get_vocab()
+
+    def _in_precision(self, batches: Iterator[T]) -> Iterator[T]:
         device, dtype = self._network.device, self._network.dtype
         while True:
             # The adapter is float32 whatever the base is. Backward passes run outside autocast.
             with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
-                scores = next(batches, None)
-            if scores is None:
+                batch = next(batches, None)
+            if batch is None:
                 return
-            yield scores
+            yield batch
 
     def trainable_weights(self) -> dict[str, nn.Parameter]:
         weights = self._model.named_parameters()

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from torch import Tensor
 
-from mendgym.core.policy import Turn
+from mendgym.core.policy import Sampling, Turn
 from mendgym.policies.local.pending import PendingReply
 
 
@@ -20,8 +20,17 @@ class Scores:
     """[tokens]: those turns' sampled tokens, end to end."""
 
 
+@dataclass(frozen=True)
+class States:
+    """One micro-batch of turns, read with gradients."""
+
+    indices: list[int]
+    hidden: Tensor
+    """[tokens, width]: the state that each sampled token was drawn from, which has not seen it."""
+
+
 class Engine(Protocol):
-    def sample(self, replies: Sequence[PendingReply], temperature: float) -> None:
+    def sample(self, replies: Sequence[PendingReply], sampling: Sampling) -> None:
         """Extends every reply until it finishes."""
 
     def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
@@ -29,5 +38,8 @@ class Engine(Protocol):
 
         Each is computed when it is asked for: run its backward pass before taking the next.
         """
+
+    def states(self, turns: Sequence[Turn], budget: int) -> Iterator[States]:
+        """In micro-batches, as `score`."""
 
     def weights_changed(self) -> None: ...

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from mendgym.core.errors import InfrastructureError
-from mendgym.core.policy import Finish
+from mendgym.core.policy import Finish, Sampling
 
 
 @dataclass
@@ -32,17 +32,20 @@ class PendingReply:
 
 
 def draw_next(
-    replies: Sequence[PendingReply], logits: Tensor, rows: Sequence[int], temperature: float
+    replies: Sequence[PendingReply], logits: Tensor, rows: Sequence[int], sampling: Sampling
 ) -> None:
-    """Gives each reply one more token, drawn from its row of `logits` [rows, vocabulary]."""
-    logprobs = (logits.float() / (temperature or 1.0)).log_softmax(dim=-1)
+    """Gives each reply one more token, drawn from its row of `logits` [rows, vocabulary].
+
+    Its recorded log-probability is from before the top-p cut, as the trainer's score is.
+    """
+    logprobs = (logits.float() / (sampling.temperature or 1.0)).log_softmax(dim=-1)
     if logprobs[:, 0].isnan().any():
         raise InfrastructureError("the model's logits are not finite")
-    if temperature == 0:
+    if sampling.temperature == 0:
         tokens = logprobs.argmax(dim=-1)[list(rows)]
     else:
         # One uniform against the cumulative distribution is far cheaper than multinomial().
-        cumulative = logprobs.exp().cumsum(dim=-1)
+        cumulative = _nucleus(logprobs.exp(), sampling.top_p).cumsum(dim=-1)
         thresholds = ((1 - reply.randomness.random()) for reply in replies)
         tokens = torch.stack(
             [
@@ -53,3 +56,12 @@ def draw_next(
     chosen = logprobs[list(rows), tokens]
     for reply, token, logprob in zip(replies, tokens.tolist(), chosen.tolist(), strict=True):
         reply.append(token, logprob)
+
+
+def _nucleus(probabilities: Tensor, top_p: float) -> Tensor:
+    """Zero for all but the fewest likeliest tokens that together reach `top_p`."""
+    if top_p == 1:
+        return probabilities
+    ranked, order = probabilities.sort(dim=-1, descending=True, stable=True)
+    likelier = ranked.cumsum(dim=-1) - ranked
+    return probabilities.scatter(-1, order, ranked * (likelier < top_p))

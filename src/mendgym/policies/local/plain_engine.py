@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from mendgym.core.policy import Turn
-from mendgym.policies.local.engine import Scores
+from mendgym.core.policy import Sampling, Turn
+from mendgym.policies.local.engine import Scores, States
 from mendgym.policies.local.pending import PendingReply, draw_next
 
 _SAMPLING_TOKENS = 8192
@@ -20,30 +20,39 @@ class PlainEngine:
     def weights_changed(self) -> None:
         """Nothing to refresh: it samples from the very weights that are trained."""
 
-    def sample(self, replies: Sequence[PendingReply], temperature: float) -> None:
+    def sample(self, replies: Sequence[PendingReply], sampling: Sampling) -> None:
         lengths = [len(reply.context) + reply.max_tokens for reply in replies]
         for indices in _padded_batches(lengths, _SAMPLING_TOKENS):
-            self._decode([replies[index] for index in indices], temperature)
+            self._decode([replies[index] for index in indices], sampling)
 
     def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
-        inputs = [turn.context_ids + turn.sampled_ids[:-1] for turn in turns]
-        for indices in _padded_batches([len(ids) for ids in inputs], budget):
-            targets = [turns[index].sampled_ids for index in indices]
-            ids, mask = self._pad_left([inputs[index] for index in indices])
-            target_ids, target_mask = self._pad_left(targets)
-            logits = self._model(
-                input_ids=ids,
-                attention_mask=mask,
-                position_ids=_positions(mask),
-                use_cache=False,
-                logits_to_keep=target_ids.shape[1],
-            ).logits[:, -target_ids.shape[1] :]
+        for indices, inputs, targets, is_target in self._batches(turns, budget):
+            width = targets.shape[1]
+            logits = self._model(**inputs, use_cache=False, logits_to_keep=width).logits[:, -width:]
             logprobs = (logits.float() / temperature).log_softmax(dim=-1)
-            chosen = logprobs.gather(-1, target_ids.unsqueeze(-1)).squeeze(-1)
-            yield Scores(indices, chosen.masked_select(target_mask.bool()))
+            chosen = logprobs.gather(-1, targets.unsqueeze(-1)).squeeze(-1)
+            yield Scores(indices, chosen.masked_select(is_target))
+
+    def states(self, turns: Sequence[Turn], budget: int) -> Iterator[States]:
+        for indices, inputs, targets, is_target in self._batches(turns, budget):
+            output = self._model(
+                **inputs, use_cache=False, logits_to_keep=1, output_hidden_states=True
+            )
+            yield States(indices, output.hidden_states[-1][:, -targets.shape[1] :][is_target])
+
+    def _batches(
+        self, turns: Sequence[Turn], budget: int
+    ) -> Iterator[tuple[list[int], dict[str, Tensor], Tensor, Tensor]]:
+        """For each micro-batch: its turns, the model's inputs, and the targets with their mask."""
+        rows = [turn.context_ids + turn.sampled_ids[:-1] for turn in turns]
+        for indices in _padded_batches([len(row) for row in rows], budget):
+            ids, mask = self._pad_left([rows[index] for index in indices])
+            inputs = {"input_ids": ids, "attention_mask": mask, "position_ids": _positions(mask)}
+            targets, target_mask = self._pad_left([turns[index].sampled_ids for index in indices])
+            yield indices, inputs, targets, target_mask.bool()
 
     @torch.inference_mode()
-    def _decode(self, replies: Sequence[PendingReply], temperature: float) -> None:
+    def _decode(self, replies: Sequence[PendingReply], sampling: Sampling) -> None:
         ids, mask = self._pad_left([reply.context for reply in replies])
         cache = None
         while rows := [row for row, reply in enumerate(replies) if reply.finish is None]:
@@ -56,7 +65,7 @@ class PlainEngine:
                 logits_to_keep=1,
             )
             cache = output.cache
-            draw_next([replies[row] for row in rows], output.logits[:, -1], rows, temperature)
+            draw_next([replies[row] for row in rows], output.logits[:, -1], rows, sampling)
             ids = ids.new_tensor([reply.tokens[-1:] for reply in replies])
             mask = torch.cat([mask, torch.ones_like(ids)], dim=1)
 

@@ -1,0 +1,1 @@
+"""Tasks that a user's own environment plays."""

@@ -1,0 +1,56 @@
+"""A plug-in environment, held to the contract of one."""
+
+import inspect
+from dataclasses import replace
+from typing import Any
+
+from mendgym.core.environment import Environment, Observation, Outcome
+from mendgym.core.errors import PluginError
+from mendgym.core.plugins import ENVIRONMENTS, blamed, checked_reward, load_plugin
+from mendgym.kinds.custom.task import CustomTask
+
+
+class CheckedEnvironment(Environment):
+    """Its methods may be async or not, and it need not count its own turns."""
+
+    def __init__(self, task: CustomTask, max_turns: int) -> None:
+        self._task = task
+        self._reference = task.played_by
+        self._max_turns = self._turns_left = max_turns
+        self._inner: Any = None
+
+    async def start(self) -> Observation:
+        make = load_plugin(self._reference, ENVIRONMENTS)
+        with blamed(self._reference, f"to start {self._task.label}"):
+            self._inner = make(self._task, self._max_turns)
+            first = await _result(self._inner.start())
+        return self._observation(first, "start() must return an Observation")
+
+    async def step(self, reply: str) -> Observation | Outcome:
+        with blamed(self._reference, f"in a step of {self._task.label}"):
+            response = await _result(self._inner.step(reply))
+        self._turns_left -= 1
+        if isinstance(response, Outcome):
+            rewards = response.rewards.items()
+            checked = {str(name): checked_reward(self._reference, each) for name, each in rewards}
+            return replace(response, rewards=checked)
+        seen = self._observation(response, "step() must return an Observation or an Outcome")
+        return (
+            seen if self._turns_left else replace(Outcome.of(False, seen.text), out_of_turns=True)
+        )
+
+    def _observation(self, response: object, rule: str) -> Observation:
+        if not isinstance(response, Observation):
+            raise PluginError(f"the plug-in {self._reference}: {rule}, not {response!r}")
+        stop = (response.stop,) if isinstance(response.stop, str) else tuple(response.stop)
+        texts = (response.text, response.system or "", response.opening, *stop)
+        if not all(isinstance(text, str) for text in texts) or "" in stop:
+            raise PluginError(
+                f"the plug-in {self._reference}: an Observation holds only text, "
+                f"and no empty stop string, unlike {response!r}"
+            )
+        return replace(response, stop=stop)
+
+
+async def _result(value: object) -> object:
+    return await value if inspect.isawaitable(value) else value

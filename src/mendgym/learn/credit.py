@@ -1,0 +1,73 @@
+"""From a step's groups to the turns in its loss, each with its tokens' advantages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from mendgym.core.policy import Finish, Turn
+from mendgym.core.trajectory import Trajectory
+from mendgym.learn.advantages import batch_advantages
+from mendgym.learn.group import Group
+from mendgym.learn.settings import LearnSettings
+
+
+@dataclass(frozen=True)
+class RankedEpisode:
+    trajectory: Trajectory
+    advantage: float
+    replayed: bool
+
+    @property
+    def turns(self) -> list[Turn]:
+        """Those in which something was sampled."""
+        return [turn for turn in self.trajectory.turns if turn.sampled_ids]
+
+    def spread_evenly(self) -> Tensor:
+        """[tokens]: the episode's advantage, for each of its tokens."""
+        return torch.full((self.trajectory.tokens,), self.advantage)
+
+
+@dataclass(frozen=True)
+class CreditedTurn:
+    turn: Turn
+    advantages: Tensor
+    """[tokens]"""
+    solved: bool
+    replayed: bool
+    episode_tokens: int
+    """How many tokens its episode has in the loss."""
+
+
+def rank(
+    groups: Sequence[Group], settings: LearnSettings, reward_weights: Mapping[str, float]
+) -> list[RankedEpisode]:
+    """The episodes to learn from, each compared with its group."""
+    kept = [group for group in groups if not group.dropped]
+    rewards = [[member.rewards for member in group.members] for group in kept]
+    advantages = batch_advantages(
+        rewards, settings.advantage, settings.decoupled_scale, reward_weights
+    )
+    return [
+        RankedEpisode(member, advantage, member is group.replayed)
+        for group, of_group in zip(kept, advantages, strict=True)
+        for member, advantage in zip(group.members, of_group, strict=True)
+        if member.tokens
+    ]
+
+
+def credit_turns(
+    episode: RankedEpisode, advantages: Tensor, settings: LearnSettings
+) -> list[CreditedTurn]:
+    """The episode's unmasked turns. `advantages` has one value for each of its tokens."""
+    softened = torch.where(advantages > 0, advantages, advantages * settings.penalty_weight)
+    by_turn = softened.split([len(turn.sampled_ids) for turn in episode.turns])
+    unmasked = [
+        (turn, part)
+        for turn, part in zip(episode.turns, by_turn, strict=True)
+        if not (settings.mask_truncated and turn.finish is Finish.LENGTH)
+    ]
+    tokens = sum(len(part) for _, part in unmasked)
+    solved = episode.trajectory.solved
+    return [CreditedTurn(turn, part, solved, episode.replayed, tokens) for turn, part in unmasked]

@@ -1,0 +1,61 @@
+"""Which task comes at each place of a run. Drawing changes nothing, so it can be repeated."""
+
+import random
+from collections.abc import Sequence
+from typing import Generic, Protocol, TypeVar
+
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+
+T = TypeVar("T")
+
+
+class TaskSource(Protocol):
+    def take(self, start: int, count: int) -> list[Task]: ...
+
+
+class TaskStream(Generic[T]):
+    """The tasks, or their demonstrations, over and over, reshuffled for each epoch."""
+
+    def __init__(self, tasks: Sequence[T], seed: int, *, reshuffle: bool = True) -> None:
+        self._tasks = tasks
+        self._seed = seed
+        self._reshuffle = reshuffle
+        self._epoch, self._order = -1, list(tasks)
+
+    def take(self, start: int, count: int) -> list[T]:
+        return [self.at(place) for place in range(start, start + count)]
+
+    def at(self, place: int) -> T:
+        epoch, index = divmod(place, len(self._tasks))
+        epoch *= self._reshuffle
+        if epoch != self._epoch:
+            shuffler = random.Random(derive_seed(self._seed, epoch))
+            self._epoch, self._order = epoch, shuffler.sample(self._tasks, len(self._tasks))
+        return self._order[index]
+
+
+class Mixture:
+    """Several sources taking turns, so that every stretch of places keeps to their weights."""
+
+    def __init__(self, sources: Sequence[TaskSource], weights: Sequence[float]) -> None:
+        self._sources = sources
+        self._weights = weights
+        self._drawn = [0] * len(sources)
+
+    def take(self, start: int, count: int) -> list[Task]:
+        before, after = self._drawn_by(start), self._drawn_by(start + count)
+        return [
+            task
+            for source, first, end in zip(self._sources, before, after, strict=True)
+            for task in source.take(first, end - first)
+        ]
+
+    def _drawn_by(self, place: int) -> list[int]:
+        """How many of the earlier places each source has had (Sainte-Laguë's apportionment)."""
+        if place < sum(self._drawn):
+            self._drawn = [0] * len(self._sources)
+        for _ in range(place - sum(self._drawn)):
+            dues = [(n + 0.5) / w for n, w in zip(self._drawn, self._weights, strict=True)]
+            self._drawn[dues.index(min(dues))] += 1
+        return list(self._drawn)

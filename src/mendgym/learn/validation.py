@@ -1,0 +1,85 @@
+"""Periodic evaluation on a validation split, and keeping the weights that did best there."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from mendgym.core.policy import Sampling
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.learn.group import Group
+from mendgym.learn.learner import PolicyLearner
+from mendgym.learn.optimiser import copy_of
+from mendgym.learn.state import Weights, read_state, read_tensors, write_state, write_tensors
+from mendgym.rollout.groups import play_groups
+from mendgym.rollout.settings import RolloutSettings
+
+logger = logging.getLogger(__name__)
+
+_RECORD, _WEIGHTS = "best.json", "best.safetensors"
+
+
+class Best(BaseModel):
+    step: int = 0
+    rate: float | None = None
+    conditions: str = ""
+    """Rates are comparable only on the same tasks, under the same limits."""
+
+
+class Validator:
+    def __init__(
+        self,
+        learner: PolicyLearner,
+        tasks: Sequence[Task],
+        rollout: RolloutSettings,
+        every: int,
+        keep_best: bool,
+    ) -> None:
+        self._learner = learner
+        self._tasks = tasks
+        self._rollout = rollout
+        self._every = every
+        self._keep_best = keep_best
+        limits = (rollout.max_tokens, rollout.max_turns)
+        self._conditions = f"{derive_seed(*limits, *(task.fingerprint for task in tasks)):x}"
+        self.best = Best()
+        self._best_weights: Weights = {}
+
+    def after_step(self, step: int) -> float | None:
+        """The solve rate, on the steps where it is due."""
+        return None if step % self._every else self._consider(step)
+
+    def finish(self, step: int) -> None:
+        """Gives the policy the best weights, of which the last step's are a candidate."""
+        if not self._keep_best:
+            return
+        if step % self._every or self.best.rate is None:
+            self._consider(step)
+        if self._best_weights:
+            self._learner.adopt(self._best_weights, self.best.step)
+
+    def save(self, folder: Path) -> None:
+        if self._best_weights:
+            write_state(folder / _RECORD, self.best)
+            write_tensors(folder / _WEIGHTS, self._best_weights)
+
+    def restore(self, folder: Path) -> None:
+        if (best := read_state(folder / _RECORD, Best)).conditions == self._conditions:
+            self.best, self._best_weights = best, read_tensors(folder / _WEIGHTS)
+
+    def _consider(self, step: int) -> float | None:
+        greedy, turns = Sampling(self._rollout.max_tokens, 0.0), self._rollout.max_turns
+        with self._learner.trying_kept_weights(step):
+            policy = self._learner.policy
+            played = play_groups(policy, self._tasks, greedy, size=1, max_turns=turns, seed=0)
+        rate = Group([only for (only,) in played]).pass_rate
+        if rate is None:
+            logger.warning("Validation at step %d had only infrastructure failures.", step)
+            return None
+        logger.info("Validation at step %d: %.1f%% solved", step, 100 * rate)
+        if self._keep_best and rate >= (self.best.rate or 0.0):
+            self.best = Best(step=step, rate=rate, conditions=self._conditions)
+            self._best_weights = copy_of(self._learner.kept_weights)
+        return rate

@@ -1,0 +1,38 @@
+"""A user's own rewards and weights, applied to episodes that have ended."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from mendgym.core.errors import InfrastructureError, PluginError
+from mendgym.core.plugins import REWARDS, blamed, checked_reward, load_plugin, short_name
+from mendgym.core.trajectory import Ending, Trajectory
+from mendgym.rollout.settings import RewardSettings
+
+
+@dataclass(frozen=True)
+class Rewarder:
+    """Changes what is learnt, and never whether an episode counts as solved."""
+
+    settings: RewardSettings = field(default_factory=RewardSettings)
+
+    def __post_init__(self) -> None:
+        for reference in self.settings.functions:
+            load_plugin(reference, REWARDS)
+
+    def rewarded(self, trajectories: Sequence[Trajectory]) -> list[Trajectory]:
+        return [each if each.void else self._rewarded(each) for each in trajectories]
+
+    def _rewarded(self, trajectory: Trajectory) -> Trajectory:
+        rewards = dict(trajectory.rewards)
+        for reference in self.settings.functions:
+            if (name := short_name(reference)) in rewards:
+                raise PluginError(f"the plug-in {reference}: there is already a reward {name!r}")
+            try:
+                with blamed(reference, f"on {trajectory.task.label}"):
+                    value = load_plugin(reference, REWARDS)(trajectory)
+            except InfrastructureError as error:
+                void = Ending.INFRASTRUCTURE
+                return replace(trajectory, ending=void, rewards={}, feedback=str(error))
+            rewards[name] = checked_reward(reference, value)
+        weights = self.settings.weights
+        return replace(trajectory, rewards={n: weights.get(n, 1) * r for n, r in rewards.items()})

@@ -1,0 +1,115 @@
+"""A run's tasks: loading each split's sets, and checking that the splits stay apart."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mendgym.core.errors import InputError, suggest
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.kinds.registry import load_tasks
+from mendgym.learn.levels import order_levels
+from mendgym.workflows.config import TrainConfig
+from mendgym.workflows.preparation import playable, sample
+from mendgym.workflows.results import Json, overlap
+from mendgym.workflows.task_settings import TaskSet
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class WeightedTasks:
+    tasks: Sequence[Task]
+    weight: float
+
+
+def load_sets(sets: Sequence[TaskSet]) -> list[WeightedTasks]:
+    """In a mixture each id gains its set's name, since two files may use the same ids."""
+    loaded = []
+    for each in sets:
+        tasks = sample(_filtered(load_tasks(each.source, each.environment), each), each.limit)
+        if len(sets) > 1:
+            tasks = [
+                task.model_copy(update={"id": f"{each.title}/{task.id}", "set_name": each.title})
+                for task in tasks
+            ]
+        loaded.append(WeightedTasks(tasks, each.weight))
+    return loaded
+
+
+def pooled(sets: Sequence[WeightedTasks]) -> list[Task]:
+    return [task for each in sets for task in each.tasks]
+
+
+class Material:
+    def __init__(self, config: TrainConfig) -> None:
+        tasks, evaluation = config.tasks, config.eval
+        self.mixture = load_sets(tasks.sets("train")) if config.uses_training_tasks else []
+        self.training = playable(pooled(self.mixture))
+        self.validation: list[Task] = []
+        test = pooled(load_sets(tasks.sets("eval"))) if evaluation.limit != 0 else []
+        self.held_out = playable(sample(test, evaluation.limit))
+        if evaluation.every:
+            validation = pooled(load_sets(tasks.sets("validation")))
+            self.validation = playable(sample(validation, evaluation.validation_limit))
+            _require_apart(self.validation, test)
+        if config.curriculum.by == "difficulty" and not config.supervised_only:
+            for each in self.mixture:
+                order_levels(each.tasks, config.curriculum.levels)
+
+    @property
+    def fingerprint(self) -> int:
+        """Of the training tasks, and of a mixture's weights, which decide their order."""
+        weights = [repr(each.weight) for each in self.mixture] if len(self.mixture) > 1 else []
+        return derive_seed(*(task.fingerprint for task in self.training), *weights)
+
+    def report_overlap(self, trained_on: Sequence[Task]) -> Json:
+        """Warns of what would spoil the results. Returns the held-out tasks' overlap."""
+        shared = overlap(trained_on, self.held_out)
+        if any(shared.values()):
+            logger.warning(
+                "Training and evaluation overlap: of %d evaluation tasks, %d share an origin with "
+                "training (a database, program or problem), and %d were made from the same "
+                "original. The result is not held out.",
+                len(self.held_out),
+                shared["same_origin"],
+                shared["same_source"],
+            )
+        if seen := overlap(trained_on, self.validation)["same_origin"]:
+            logger.warning(
+                "%d of %d validation tasks share an origin with training, so validation will "
+                "favour weights that have memorised it.",
+                seen,
+                len(self.validation),
+            )
+        trained, evaluated = ({task.kind for task in side} for side in (trained_on, self.held_out))
+        if evaluated and trained.isdisjoint(evaluated):
+            logger.warning(
+                "Training is on %s tasks, but tasks.eval has %s tasks.",
+                *(" and ".join(sorted(kinds)) for kinds in (trained, evaluated)),
+            )
+        return shared
+
+
+def _filtered(tasks: list[Task], filters: TaskSet) -> list[Task]:
+    chosen = tasks
+    for field, wanted in (("family", filters.families), ("difficulty", filters.difficulties)):
+        present = sorted({value for task in tasks if (value := getattr(task, field))})
+        for name in wanted or ():
+            if name not in present:
+                hint = suggest(name, present) if present else f"its tasks state no {field}"
+                raise InputError(f"{filters.source} has no task of the {field} {name!r}; {hint}")
+        chosen = [task for task in chosen if not wanted or getattr(task, field) in wanted]
+    if not chosen:
+        raise InputError(
+            f"no task of {filters.source} has both such a family and such a difficulty"
+        )
+    return chosen
+
+
+def _require_apart(validation: Sequence[Task], test: Sequence[Task]) -> None:
+    if shared := overlap(test, validation)["same_origin"]:
+        raise InputError(
+            f"{shared} tasks of tasks.validation share an origin (a database, program or problem) "
+            "with tasks.eval, and weights chosen on them would flatter the result"
+        )

@@ -1,0 +1,90 @@
+"""The `tasks` section: one set of tasks, or a weighted mixture, for each split."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    model_validator,
+)
+
+from mendgym.core.plugins import PluginReference
+from mendgym.core.settings import Listed, Settings
+
+Split = Literal["train", "validation", "eval"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "eval")
+
+
+class Filters(Settings):
+    families: Listed[str] | None = Field(default=None, min_length=1)
+    difficulties: Listed[str] | None = Field(default=None, min_length=1)
+    limit: PositiveInt | None = None
+    """A fixed random sample of this many, taken after the other filters."""
+
+
+class TaskSet(Filters):
+    source: str = Field(min_length=1)
+    """A task file, or the name of a built-in set."""
+    name: str | None = Field(default=None, min_length=1)
+    weight: PositiveFloat = 1
+    environment: PluginReference | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name or Path(self.source).stem
+
+
+def spelt_out(mixture: Any) -> Any:
+    """A list of sets, from its short forms: a list of sources, or weights by source."""
+    if isinstance(mixture, dict):
+        if "source" in mixture:
+            return [mixture]
+        return [{"source": source, "weight": weight} for source, weight in mixture.items()]
+    if isinstance(mixture, list):
+        return [{"source": entry} if isinstance(entry, str) else entry for entry in mixture]
+    return mixture
+
+
+Sets = Annotated[
+    Annotated[str, Tag("source")] | Annotated[tuple[TaskSet, ...], Tag("sets")],
+    Discriminator(lambda value: "sets" if isinstance(value, list | tuple) else "source"),
+    BeforeValidator(spelt_out),
+]
+
+
+class TaskSettings(Filters):
+    """Its own filters are for each training set that has none of that sort."""
+
+    train: Sets | None = "sql-train"
+    validation: Sets | None = None
+    eval: Sets | None = "sql-test"
+    environment: PluginReference | None = None
+    """Plays every set that names no environment of its own."""
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        for split in SPLITS:
+            titles = [each.title for each in self.sets(split)]
+            for title in titles:
+                if titles.count(title) > 1:
+                    raise ValueError(f"two sets of tasks.{split} are called {title!r}; name them")
+        return self
+
+    def sets(self, split: Split) -> list[TaskSet]:
+        given: str | tuple[TaskSet, ...] = getattr(self, split) or ()
+        inherited = ["environment", *(Filters.model_fields if split == "train" else ())]
+        return [
+            each.model_copy(
+                update={key: getattr(each, key) or getattr(self, key) for key in inherited}
+            )
+            for each in ([TaskSet(source=given)] if isinstance(given, str) else given)
+        ]
+
+    @property
+    def environments(self) -> set[str]:
+        return {each.environment for s in SPLITS for each in self.sets(s) if each.environment}
