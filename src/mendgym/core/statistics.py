@@ -24,8 +24,8 @@ def rate_interval(solved: Sequence[bool], clusters: Sequence[str]) -> Interval:
     return max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach))
 
 
-def difference_interval(changes: Sequence[int], clusters: Sequence[str]) -> Interval:
-    """For the mean of paired changes, each -1, 0 or 1."""
+def difference_interval(changes: Sequence[float], clusters: Sequence[str]) -> Interval:
+    """For the mean of paired changes, each from -1 to 1."""
     if not changes:
         return -1.0, 1.0
     mean = sum(changes) / len(changes)
