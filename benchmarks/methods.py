@@ -5,6 +5,7 @@ interrupted comparison carries on where it stopped.
 """
 
 import argparse
+import math
 import multiprocessing
 import os
 import statistics
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import mendgym
+from mendgym.core.seeds import derive_seed
 from mendgym.core.statistics import difference_interval
 from mendgym.kinds.registry import load_tasks
 from mendgym.policies.settings import ModelSettings
@@ -48,16 +50,17 @@ def solved_by(model: str, path: Path, options: argparse.Namespace) -> list[bool]
 
 def untrained(options: argparse.Namespace) -> Result:
     model = config_for_new_run("quickstart", options.overrides).model.name
-    return Result(solved_by(model, options.out / "untrained.jsonl", options))
+    return Result(
+        solved_by(model, options.out / f"untrained-{derive_seed(model):x}.jsonl", options)
+    )
 
 
 def trained(method: str, seed: int, options: argparse.Namespace) -> Result:
-    run = RunFolder(options.out / f"{method}-{options.episodes}-{seed}")
+    settings = [*options.overrides, *METHODS[method], f"run.episodes={options.episodes}"]
+    run = RunFolder(options.out / f"{method}-{seed}-{derive_seed(*settings):x}")
     if not run.exists:
-        settings = [f"run.dir={run.path}", f"run.seed={seed}", f"run.episodes={options.episodes}"]
-        mendgym.train(
-            "quickstart", [*options.overrides, *METHODS[method], *settings, "eval.limit=0"]
-        )
+        own = [f"run.dir={run.path}", f"run.seed={seed}", "eval.limit=0"]
+        mendgym.train("quickstart", [*settings, *own])
     elif not run.summary.exists():
         mendgym.resume(run.path)
     steps = StageLog(run.path).history()
@@ -68,14 +71,20 @@ def trained(method: str, seed: int, options: argparse.Namespace) -> Result:
 
 
 def difference(new: list[Result], old: list[Result], clusters: list[str]) -> str:
-    """In points, paired by task after averaging each side's seeds."""
+    """In points. The interval has the doubt about the tasks, paired, and that about the seeds."""
     rates = (
         [statistics.fmean(seeds) for seeds in zip(*(run.solved for run in side), strict=True)]
         for side in (new, old)
     )
     changes = [a - b for a, b in zip(*rates, strict=True)]
     low, high = difference_interval(changes, clusters)
-    return f"{100 * statistics.fmean(changes):+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+    of_seeds = sum(
+        statistics.variance(statistics.fmean(run.solved) for run in side) / len(side)
+        for side in (new, old)
+        if len(side) > 1
+    )
+    mean, reach = statistics.fmean(changes), math.hypot((high - low) / 2, 1.96 * of_seeds**0.5)
+    return f"{100 * mean:+.1f} ({100 * (mean - reach):+.1f} to {100 * (mean + reach):+.1f})"
 
 
 def report(start: Result, results: dict[str, list[Result]], clusters: list[str]) -> None:

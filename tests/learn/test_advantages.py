@@ -5,8 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mendgym.learn.advantages import batch_advantages
+from mendgym.core.trajectory import Ending, Trajectory
+from mendgym.learn.advantages import Ranking
+from mendgym.learn.group import Group
 from mendgym.learn.settings import Estimator
+
+
+def batch_advantages(groups, *ranking):
+    return Ranking(*ranking).advantages(groups)
 
 
 def of_one_group(rewards, estimator):
@@ -67,3 +73,10 @@ def test_one_odd_reward_among_seven_gives_bounded_advantages(odd, estimator):
     advantages = of_one_group([0.35] * 7 + [odd], estimator)
     assert max(map(abs, advantages)) <= math.sqrt(8)
     assert sum(advantages) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_group_is_informative_by_its_own_ranking(tasks):
+    rewards = [{"a": 1}, {"b": 0.5, "c": 0.5}]
+    played = [Trajectory(tasks[0], (), Ending.WRONG, each) for each in rewards]
+    assert not Group(played).informative
+    assert Group(played, ranking=Ranking("decoupled")).informative

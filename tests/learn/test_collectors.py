@@ -66,3 +66,8 @@ def test_a_success_is_replayed_only_where_all_now_fail(
     for step, remembered in ((2, True), (3, False)):
         restored.observe(later, step)
         assert any(group.replayed for group in failing.collect(Position())) == remembered
+
+
+def test_a_task_drawn_twice_gets_new_episodes(episodes_of, random_model):
+    groups = episodes_of(random_model).play(start=0, count=8, seed=0)
+    assert len({each.turns for group in groups for each in group.trajectories}) == 8 * 3

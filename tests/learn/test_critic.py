@@ -16,7 +16,7 @@ def critic_of(policy, budget=384, **settings):
 
 
 def ranked(*groups):
-    return rank(groups, LearnSettings(), {})
+    return rank(groups)
 
 
 def test_an_untrained_critic_predicts_zero(random_model, group_of):
@@ -70,6 +70,19 @@ def test_credit_fades_by_turn_or_by_token(random_model, group_of, over, expected
     critic = critic_of(tiny.policy_for(random_model), gae_over=over, gae_lambda=0.5)
     (advantages,), _ = critic.update(ranked(Group([episode])))
     assert advantages.tolist() == pytest.approx(expected)
+
+
+def test_tokens_decided_together_share_a_step(random_model, group_of):
+    episode = group_of([1] * 4).trajectories[2]
+    episode = replace(episode, turns=(replace(episode.turns[0], step_map=(1, 0, 2, 2, 0)),))
+    critic = critic_of(tiny.policy_for(random_model), gae_gamma=0.5)
+    (advantages,), _ = critic.update(ranked(Group([episode])))
+    assert advantages.tolist() == [0.5, 0.25, 1, 1, 0.25]
+
+
+def test_a_step_in_which_all_tie_teaches_only_the_critic(random_model, group_of):
+    advantages, update = critic_of(tiny.policy_for(random_model)).update(ranked(group_of([1] * 4)))
+    assert (torch.cat(advantages).any(), update.loss) == (False, pytest.approx(0.5))
 
 
 def test_it_can_predict_the_normalised_reward(random_model, group_of):

@@ -43,3 +43,13 @@ def test_collapsed_importance_weights_are_reported_once_in_a_while(figure):
     found = [list(watch.warnings(step(**{figure: value}))) for value in (0.98, 0.57, 0.57)]
     assert [len(each) for each in found] == [0, 1, 0]
     assert "weights collapse" in found[1][0]
+
+
+def test_a_filter_that_keeps_nothing_is_named():
+    filtered = step(endings={"wrong": 16, "solved": 16}, informative_groups=4, dropped_groups=4)
+    assert "dynamic sampling kept only 0 of 4" in diagnose([filtered])
+
+
+def test_tied_groups_are_signal_for_a_critic_unless_all_tie():
+    assert diagnose([step(endings={"wrong": 2, "solved": 2}, value_loss=0.1, applied=True)]) is None
+    assert "all solved" in diagnose([step(endings={"solved": 4}, value_loss=0.1, solve_rate=1)])

@@ -145,6 +145,7 @@ def environment(start="Observation('hello')", step="Outcome.of(True)"):
     [
         (environment(start="'hello'"), r"start\(\) must return an Observation, not 'hello'"),
         (environment(start="Observation(3)"), "holds only text"),
+        (environment(step="Outcome(True, 1.0)"), r"write Outcome\.of"),
         (environment(step="1.0"), r"step\(\) must return an Observation or an Outcome"),
         (environment(step="Outcome.of(True, speed=1e999)"), "not a finite number"),
         (environment(step="1 / 0"), r"(?s)in a step of .*mine\.py.*ZeroDivisionError"),
@@ -158,6 +159,32 @@ def environment(start="Observation('hello')", step="Outcome.of(True)"):
 def test_a_faulty_environment_is_explained(plugin, answers, source, message):
     with pytest.raises(InputError, match=message):
         mendgym.grade(WORDS, answers, environment=plugin(source))
+
+
+def test_a_field_reaches_the_plugin_whatever_its_name(plugin, answers, tmp_path):
+    fields = dict.fromkeys(("label", "origin", "place", "schema", "copy"), "mine")
+    line = {"id": "was", "kind": "any", "statement": ""} | fields
+    source = environment(step="Outcome.of(True, repr(vars(self.task)))")
+    reference = plugin(source.replace("pass", "self.task = task"))
+    graded = mendgym.grade(tiny.write_lines(tmp_path / "t", [line]), answers, environment=reference)
+    assert graded[0]["feedback"] == repr(line)
+
+
+def test_the_environment_cannot_change_on_a_resume(small_run, tmp_path, plugin):
+    reference = plugin(f"{environment()}\nother = mine")
+    mendgym.train(overrides=small_run("run", "run.steps=1", f"tasks.environment={reference}"))
+    with pytest.raises(InputError, match=r"tasks\.train has changed"):
+        mendgym.resume(tmp_path / "run", [f"tasks.environment={tmp_path}/mine.py:other"])
+
+
+def test_an_exception_in_validation_loses_no_step(small_run, tmp_path, plugin):
+    reference = plugin(environment("Observation('hello', stop=list(' EST`'))", "1 / 0"))
+    validation = f"tasks.validation={{source: {WORDS}, environment: '{reference}'}}"
+    with pytest.raises(InputError, match="ZeroDivisionError"):
+        mendgym.train(overrides=small_run("run", "run.steps=3", "eval.every=2", validation))
+    assert [path.name for path in (tmp_path / "run/checkpoints").iterdir()] == ["step-000002"]
+    assert mendgym.resume(tmp_path / "run", ["eval.every=null"])["steps"] == 3
+    assert len(tiny.read_lines(tmp_path / "run/metrics.jsonl")) == 3
 
 
 @pytest.mark.parametrize(

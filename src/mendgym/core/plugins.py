@@ -27,7 +27,12 @@ _NOT_THE_PLUGINS = (str(Path(__file__).parents[1]) + "/", "<frozen importlib", i
 def _anchored(reference: str) -> str:
     """Makes a file's path absolute, so that a run resumes from any working directory."""
     home, _, name = reference.rpartition(":")
-    return f"{Path(home).expanduser().resolve()}:{name}" if home.endswith(".py") else reference
+    if not home.endswith(".py"):
+        return reference
+    try:
+        return f"{Path(home).expanduser().resolve()}:{name}"
+    except RuntimeError as error:
+        raise ValueError(f"cannot use the path {home!r}: {error}") from error
 
 
 PluginReference = Annotated[str, Field(min_length=1), AfterValidator(_anchored)]

@@ -65,6 +65,8 @@ class Turn:
     """The sampler's own, one for each sampled id."""
     policy_version: int = 0
     role: str = "repairer"
+    step_map: tuple[int, ...] = ()
+    """Where tokens are not decided one by one: the step, from zero, that decided each."""
 
 
 class Policy(Protocol):

@@ -49,6 +49,6 @@ def _parse(place: str, record: dict[str, Any], task_type: TypeOfKind, folder: Pa
         raise InputError(f"{place}: {error}") from error
     try:
         ours = {"place": place, "set_name": None}
-        return model.model_validate(record | ours, context={"folder": folder})
+        return model.model_validate(record | ours, context={"folder": folder, "line": record})
     except ValidationError as error:
         raise InputError(f"{place}: {describe_invalid(error)}") from error

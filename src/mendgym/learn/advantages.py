@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from mendgym.learn.settings import DecoupledScale, Estimator
 
@@ -53,20 +54,23 @@ _OF_TOTALS: dict[Estimator, Callable[[Sequence[float]], list[float]]] = {
 }
 
 
-def batch_advantages(
-    groups: Sequence[Sequence[Rewards]],
-    estimator: Estimator,
-    scale: DecoupledScale = "batch",
-    weights: Mapping[str, float] | None = None,
-) -> list[list[float]]:
-    """The last two are for `decoupled`, whose standardising would undo any weight in a reward."""
-    if estimator != "decoupled":
-        estimate = _OF_TOTALS[estimator]
-        return [estimate([sum(rewards.values()) for rewards in group]) for group in groups]
-    sums = [decoupled(group, weights or {}) for group in groups]
-    if scale == "group":
-        return [standardised(group) for group in sums]
-    informative = [total for group in sums if any(group) for total in group]
-    # Each group sums to zero, so the batch is centred already.
-    spread = statistics.stdev(informative) if informative and scale == "batch" else 1.0
-    return [[total / spread for total in group] for group in sums]
+@dataclass(frozen=True)
+class Ranking:
+    """How episodes are compared."""
+
+    estimator: Estimator = "group"
+    scale: DecoupledScale = "batch"
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """Rewards are weighted already, but `decoupled` standardises that away."""
+
+    def advantages(self, groups: Sequence[Sequence[Rewards]]) -> list[list[float]]:
+        if self.estimator != "decoupled":
+            estimate = _OF_TOTALS[self.estimator]
+            return [estimate([sum(rewards.values()) for rewards in group]) for group in groups]
+        sums = [decoupled(group, self.weights) for group in groups]
+        if self.scale == "group":
+            return [standardised(group) for group in sums]
+        informative = [total for group in sums if any(group) for total in group]
+        # Each group sums to zero, so the batch is centred already.
+        spread = statistics.stdev(informative) if informative and self.scale == "batch" else 1.0
+        return [[total / spread for total in group] for group in sums]

@@ -11,6 +11,7 @@ from typing import Protocol
 from mendgym.core.policy import Sampling
 from mendgym.core.seeds import derive_seed
 from mendgym.core.trajectory import Trajectory
+from mendgym.learn.advantages import Ranking
 from mendgym.learn.demonstrations import Demonstration, from_reference
 from mendgym.learn.group import Group
 from mendgym.learn.replay import ReplayBuffer
@@ -51,6 +52,7 @@ class EpisodeCollector:
     guided: bool = False
     replay: ReplayBuffer | None = None
     rewarder: Rewarder = field(default_factory=Rewarder)
+    ranking: Ranking = field(default_factory=Ranking)
 
     def collect(self, position: Position) -> list[Group]:
         seed = derive_seed(self.seed, position.step)
@@ -70,7 +72,7 @@ class EpisodeCollector:
 
     def _group(self, trajectories: Sequence[Trajectory]) -> Group:
         """One that failed throughout is helped by an earlier success, or else by the reference."""
-        group, task = Group(trajectories), trajectories[0].task
+        group, task = Group(trajectories, ranking=self.ranking), trajectories[0].task
         if group.pass_rate != 0:
             return group
         if self.replay and (success := self.replay.recall(task)):

@@ -1,6 +1,6 @@
 """From a step's groups to the turns in its loss, each with its tokens' advantages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -8,7 +8,6 @@ from torch import Tensor
 
 from mendgym.core.policy import Finish, Turn
 from mendgym.core.trajectory import Trajectory
-from mendgym.learn.advantages import batch_advantages
 from mendgym.learn.group import Group
 from mendgym.learn.settings import LearnSettings
 
@@ -40,15 +39,11 @@ class CreditedTurn:
     """How many tokens its episode has in the loss."""
 
 
-def rank(
-    groups: Sequence[Group], settings: LearnSettings, reward_weights: Mapping[str, float]
-) -> list[RankedEpisode]:
+def rank(groups: Sequence[Group]) -> list[RankedEpisode]:
     """The episodes to learn from, each compared with its group."""
     kept = [group for group in groups if not group.dropped]
     rewards = [[member.rewards for member in group.members] for group in kept]
-    advantages = batch_advantages(
-        rewards, settings.advantage, settings.decoupled_scale, reward_weights
-    )
+    advantages = kept[0].ranking.advantages(rewards) if kept else []
     return [
         RankedEpisode(member, advantage, member is group.replayed)
         for group, of_group in zip(kept, advantages, strict=True)

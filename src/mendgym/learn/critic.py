@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mendgym.core.policy import Turn
+from mendgym.learn.advantages import tied
 from mendgym.learn.credit import RankedEpisode
 from mendgym.learn.gae import Estimate, fit, gae
 from mendgym.learn.losses import value_loss
@@ -42,6 +43,9 @@ class Critic:
         values = torch.cat([batch.old[index] for index in range(len(batch.turns))])
         by_episode = values.split([each.trajectory.tokens for each in episodes])
         advantages = [estimate.advantages for estimate in map(self._estimate, episodes, by_episode)]
+        if len(episodes) > 1 and tied([each.trajectory.reward or 0.0 for each in episodes]):
+            # No episode did better than another, so these are only the critic's own errors.
+            advantages = [torch.zeros_like(each) for each in advantages]
         fresh = torch.cat(batch.fresh)
         quality = fit(values[fresh], torch.cat(returns)[fresh])
         return advantages, ValueUpdate(passes[0][0], quality, all(finite for _, finite in passes))
@@ -66,14 +70,14 @@ class Critic:
 
     def _estimate(self, episode: RankedEpisode, values: Tensor) -> Estimate:
         settings = self._settings
-        if settings.gae_over == "token":
-            steps = torch.arange(len(values))
-        else:
-            lengths = torch.tensor([len(turn.sampled_ids) for turn in episode.turns])
-            steps = torch.repeat_interleave(lengths)
+        steps: list[int] = []
+        for turn in episode.turns:
+            first, tokens = max(steps, default=-1) + 1, len(turn.sampled_ids)
+            within = [0] * tokens if settings.gae_over == "turn" else turn.step_map or range(tokens)
+            steps += [first + step for step in within]
         reward = episode.trajectory.reward or 0.0
         outcome = episode.advantage if settings.predicts == "advantage" else reward
-        return gae(values, steps, outcome, settings.gae_gamma, settings.gae_lambda)
+        return gae(values, torch.tensor(steps), outcome, settings.gae_gamma, settings.gae_lambda)
 
 
 class _ValueBatch:

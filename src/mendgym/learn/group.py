@@ -1,11 +1,11 @@
 """A group: what one task contributes to a step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mendgym.core.policy import Turn
 from mendgym.core.trajectory import Trajectory
-from mendgym.learn.advantages import tied
+from mendgym.learn.advantages import Ranking
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Group:
     """A solved episode from an earlier step, compared with the others."""
     dropped: bool = False
     """Played and recorded, but filtered out of the update."""
+    ranking: Ranking = field(default_factory=Ranking)
+    """The same for every group that one learner is given."""
 
     @property
     def fresh(self) -> list[Trajectory]:
@@ -36,7 +38,8 @@ class Group:
 
     @property
     def informative(self) -> bool:
-        return not tied([sum(member.rewards.values()) for member in self.members])
+        (advantages,) = self.ranking.advantages([[member.rewards for member in self.members]])
+        return any(advantages)
 
     @property
     def episodes(self) -> int:

@@ -47,13 +47,11 @@ class PolicyLearner:
         settings: LearnSettings,
         temperature: float,
         critic: Critic | None = None,
-        reward_weights: Mapping[str, float] | None = None,
     ) -> None:
         self.policy = policy
         self._settings = settings
         self._temperature = temperature
         self._critic = critic
-        self._reward_weights = reward_weights or {}
         self._optimiser = Optimiser(policy.trainable_weights(), settings.max_grad_norm)
         self._average = self._optimiser.kept_copy("average")
         # The weights that training starts from, not the bare base, so the first KL is zero.
@@ -62,7 +60,7 @@ class PolicyLearner:
     def update(self, groups: Sequence[Group], step: int, fraction_done: float = 0.0) -> Update:
         """No optimiser step is taken if the groups teach nothing or the gradient is not finite."""
         settings = self._settings
-        episodes = rank(groups, settings, self._reward_weights)
+        episodes = rank(groups)
         if self._critic is None:
             advantages, value = [episode.spread_evenly() for episode in episodes], None
         else:
@@ -172,11 +170,9 @@ class CriticLearner:
     """Pretraining: the critic learns, and the policy stays as it is."""
 
     critic: Critic
-    settings: LearnSettings
-    reward_weights: Mapping[str, float]
 
     def update(self, groups: Sequence[Group], step: int, fraction_done: float) -> Update:
-        _, value = self.critic.update(rank(groups, self.settings, self.reward_weights))
+        _, value = self.critic.update(rank(groups))
         return Update(value=value)
 
     def finish(self, step: int) -> None:

@@ -1,7 +1,8 @@
 """The one training loop: collect, update, remember, validate, record, save."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -65,7 +66,11 @@ class Stage:
 
     def _step(self, position: Position) -> tuple[Position, StepMetrics]:
         started, step = time.perf_counter(), position.step + 1
-        groups = self._collect(position)
+        with self._saving_on_failure(position):
+            groups = self.collector.collect(position)
+            played = [trajectory for group in groups for trajectory in group.trajectories]
+            if played and all(trajectory.void for trajectory in played):
+                raise InfrastructureError(f"every episode of a step failed: {played[0].feedback}")
         update = self.learner.update(groups, step, self.limits.fraction_done(position))
         for memory in self.memories:
             memory.observe(groups, step)
@@ -73,21 +78,22 @@ class Stage:
 
         reached = position.after_step(len(groups), sum(group.episodes for group in groups), seconds)
         metrics = measure(groups, update, reached, seconds)
-        if self.validator:
-            metrics = replace(metrics, validation_rate=self.validator.after_step(step))
-        self.log.record(metrics, [each for group in groups for each in group.trajectories])
+        with self._saving_on_failure(reached):
+            try:
+                if self.validator:
+                    metrics = replace(metrics, validation_rate=self.validator.after_step(step))
+            finally:
+                self.log.record(metrics, played)
         return reached, metrics
 
-    def _collect(self, position: Position) -> list[Group]:
+    @contextmanager
+    def _saving_on_failure(self, position: Position) -> Iterator[None]:
+        """For playing episodes, which leaves every part as it was at `position`."""
         try:
-            groups = self.collector.collect(position)
-            played = [trajectory for group in groups for trajectory in group.trajectories]
-            if played and all(trajectory.void for trajectory in played):
-                raise InfrastructureError(f"every episode of a step failed: {played[0].feedback}")
+            yield
         except (InfrastructureError, PluginError):
-            self.log.checkpoint(position, self._save)  # Collecting has changed nothing.
+            self.log.checkpoint(position, self._save)
             raise
-        return groups
 
     def _save(self, folder: Path) -> None:
         for part in filter(None, (self.learner, self.validator, *self.memories)):

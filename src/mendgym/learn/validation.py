@@ -13,7 +13,7 @@ from mendgym.learn.group import Group
 from mendgym.learn.learner import PolicyLearner
 from mendgym.learn.optimiser import copy_of
 from mendgym.learn.state import Weights, read_state, read_tensors, write_state, write_tensors
-from mendgym.rollout.groups import play_groups
+from mendgym.rollout.groups import conditions, play_groups
 from mendgym.rollout.settings import RolloutSettings
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,6 @@ class Best(BaseModel):
     step: int = 0
     rate: float | None = None
     conditions: str = ""
-    """Rates are comparable only on the same tasks, under the same limits."""
 
 
 class Validator:
@@ -42,8 +41,7 @@ class Validator:
         self._rollout = rollout
         self._every = every
         self._keep_best = keep_best
-        limits = (rollout.max_tokens, rollout.max_turns)
-        self._conditions = f"{derive_seed(*limits, *(task.fingerprint for task in tasks)):x}"
+        self._conditions = f"{derive_seed(*(conditions(task, rollout) for task in tasks)):x}"
         self.best = Best()
         self._best_weights: Weights = {}
 

@@ -1,12 +1,12 @@
-# The quickstart's tasks, with a value model in place of the group baseline.
+# The quickstart's tasks, with a value model in place of the group's baseline.
 run:
-  minutes: 24
+  minutes: 25  # With both evaluations, under half an hour on two slow cores.
 tasks:
   train: sql-train
   eval: sql-test
 rollout:
-  tasks_per_step: 6
-  group_size: 16
+  tasks_per_step: 8
+  group_size: 6  # The critic learns from the number of tasks, and needs no large groups.
   max_tokens: 48
   temperature: 0.8
 learn:
@@ -14,3 +14,5 @@ learn:
   penalty_weight: 0.25
 critic:
   enabled: true
+  layers: 8
+  learning_rate: 1.0e-3

@@ -1,6 +1,6 @@
 # The quickstart's tasks with a second try, which sees what was wrong with the first.
 run:
-  minutes: 24
+  steps: 30
 tasks:
   train: sql-train
   eval: sql-test

@@ -1,6 +1,8 @@
 """Groups: several episodes of one task."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 from mendgym.core.blocking import wait_for
 from mendgym.core.policy import Conversation, Policy, Sampling
@@ -9,6 +11,7 @@ from mendgym.core.task import Task
 from mendgym.core.trajectory import Trajectory
 from mendgym.kinds.registry import kind_of
 from mendgym.rollout.play import Episode, play
+from mendgym.rollout.settings import RolloutSettings
 
 
 def play_groups(
@@ -20,13 +23,16 @@ def play_groups(
     max_turns: int,
     seed: int,
 ) -> list[list[Trajectory]]:
-    """`size` episodes of each task."""
+    """`size` episodes of each task. One that is listed twice gets new episodes the second time."""
+    samples: defaultdict[str, Iterator[int]] = defaultdict(count)
     episodes = [
         Episode(
-            task, kind_of(task).environment(task, max_turns), derive_seed(seed, task.id, sample)
+            task,
+            kind_of(task).environment(task, max_turns),
+            derive_seed(seed, task.id, next(samples[task.id])),
         )
         for task in tasks
-        for sample in range(size)
+        for _ in range(size)
     ]
     played = wait_for(play(policy, episodes, sampling))
     return [played[start : start + size] for start in range(0, len(played), size)]
@@ -36,3 +42,9 @@ def first_conversation(task: Task, max_turns: int) -> Conversation:
     """What a policy is given at the start of this task."""
     environment = kind_of(task).environment(task, max_turns)
     return Conversation.starting_with(wait_for(environment.start()))
+
+
+def conditions(task: Task, rollout: RolloutSettings) -> int:
+    """Greedy results on a task are comparable only while this stays the same."""
+    prompt = repr(first_conversation(task, rollout.max_turns))
+    return derive_seed(task.fingerprint, prompt, rollout.max_tokens, rollout.max_turns)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from mendgym.core.errors import InfrastructureError, PluginError
 from mendgym.core.plugins import REWARDS, blamed, checked_reward, load_plugin, short_name
 from mendgym.core.trajectory import Ending, Trajectory
+from mendgym.kinds.custom.task import CustomTask
 from mendgym.rollout.settings import RewardSettings
 
 
@@ -29,10 +31,17 @@ class Rewarder:
                 raise PluginError(f"the plug-in {reference}: there is already a reward {name!r}")
             try:
                 with blamed(reference, f"on {trajectory.task.label}"):
-                    value = load_plugin(reference, REWARDS)(trajectory)
+                    value = load_plugin(reference, REWARDS)(_for_plugin(trajectory))
             except InfrastructureError as error:
                 void = Ending.INFRASTRUCTURE
                 return replace(trajectory, ending=void, rewards={}, feedback=str(error))
             rewards[name] = checked_reward(reference, value)
         weights = self.settings.weights
         return replace(trajectory, rewards={n: weights.get(n, 1) * r for n, r in rewards.items()})
+
+
+def _for_plugin(trajectory: Trajectory) -> Trajectory:
+    """With its task as a plug-in environment sees it, and rewards that cannot be altered."""
+    task = trajectory.task
+    seen: Any = task.as_written() if isinstance(task, CustomTask) else task
+    return replace(trajectory, task=seen, rewards=dict(trajectory.rewards))

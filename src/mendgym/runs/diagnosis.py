@@ -68,7 +68,11 @@ def diagnose(steps: Sequence[StepMetrics]) -> str | None:
     for step in steps:
         endings.update(step.endings)
     informative, groups = sum(s.informative_groups for s in steps), sum(s.groups for s in steps)
-    if not endings or informative >= _FLAT_BELOW * groups:
+    if not endings:
+        return None
+    if informative >= _FLAT_BELOW * groups:
+        return _filtered_out(groups - sum(step.dropped_groups for step in steps), groups)
+    if sum(map(_critic_has_signal, steps)) >= _FLAT_BELOW * len(steps):
         return None
     episodes, failed = endings.total(), endings.total() - endings[Ending.SOLVED]
     if failed < _FLAT_BELOW * episodes:
@@ -80,3 +84,17 @@ def diagnose(steps: Sequence[StepMetrics]) -> str | None:
         commonest, count = endings.most_common(1)[0]
         cause = _CAUSES.get(commonest, _NOTHING_SOLVED) if 2 * count > failed else _NOTHING_SOLVED
     return f"No signal: only {informative} of {groups} groups had rewards that differ; {cause}."
+
+
+def _filtered_out(kept: int, groups: int) -> str | None:
+    if kept >= _FLAT_BELOW * groups:
+        return None
+    return (
+        f"No signal: dynamic sampling kept only {kept} of {groups} groups. "
+        "Widen the range from dynamic.min_pass_rate to dynamic.max_pass_rate."
+    )
+
+
+def _critic_has_signal(step: StepMetrics) -> bool:
+    """It compares episodes across groups, so tied groups teach if the whole step is not tied."""
+    return step.value_loss is not None and (step.applied or 0 < (step.solve_rate or 0) < 1)

@@ -142,6 +142,22 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
             named("learn", "clip_low clip_high"),
             "a batch's first update is never clipped, and learn.updates_per_batch is 1",
         ),
+        (not learn.guided, ["learn.guided_weight"], "learn.guided is false"),
+        (
+            not (learn.correct_mismatch or config.replay.enabled),
+            ["learn.max_importance"],
+            "learn.correct_mismatch and replay.enabled are false",
+        ),
+        (
+            critic.gae_gamma == critic.gae_lambda == 1,
+            ["critic.gae_over"],
+            "critic.gae_gamma and critic.gae_lambda are 1",
+        ),
+        (
+            critic.gae_over == "turn" and config.rollout.max_turns == 1,
+            named("critic", "gae_gamma gae_lambda"),
+            "critic.gae_over is turn, and episodes have one turn",
+        ),
         (not learn.kl_weight, ["learn.kl_estimator"], "learn.kl_weight is 0"),
         (learn.schedule == "constant", ["learn.final_rate_share"], "learn.schedule is constant"),
         (

@@ -12,7 +12,7 @@ from mendgym.core.task import Task
 from mendgym.core.trajectory import Ending
 from mendgym.kinds.registry import load_tasks
 from mendgym.policies.settings import ModelSettings
-from mendgym.rollout.groups import play_groups
+from mendgym.rollout.groups import conditions, play_groups
 from mendgym.rollout.settings import RolloutSettings
 from mendgym.runs.folder import RunFolder
 from mendgym.workflows.preparation import open_policy, playable, require_room, sample
@@ -66,8 +66,7 @@ def evaluate_stage(
     policy: Policy, tasks: Sequence[Task], rollout: RolloutSettings, path: Path, *, step: int
 ) -> list[Attempt]:
     """Greedy results of a run's weights at `step`, kept in `path` so that a resume reuses them."""
-    conditions = (step, rollout.max_tokens, rollout.max_turns)
-    keys = [f"{derive_seed(task.fingerprint, *conditions):x}" for task in tasks]
+    keys = [f"{derive_seed(conditions(task, rollout), step):x}" for task in tasks]
     records = [record for _, record in read_records(path)] if path.exists() else []
     if [record.get("key") for record in records] != keys:
         logger.info("Evaluating %d held-out tasks (%s)", len(tasks), path.stem)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mendgym.core.errors import InputError
 from mendgym.core.seeds import derive_seed
+from mendgym.learn.advantages import Ranking
 from mendgym.learn.collectors import (
     Collector,
     DemonstrationCollector,
@@ -85,7 +86,7 @@ class Stages:
         )
         return Stage(
             self._collector(streams, seed),
-            CriticLearner(critic, config.learn, config.rewards.weights),
+            CriticLearner(critic),
             self._log(self._run.critic),
             limits,
             config.run.checkpoint_seconds,
@@ -103,9 +104,7 @@ class Stages:
         replay = ReplayBuffer(config.replay.max_age) if config.replay.enabled else None
         memories: list[Memory] = [*curricula, replay] if replay else [*curricula]
         sources = curricula or [TaskStream(each.tasks, seed) for each in mixture]
-        learner = PolicyLearner(
-            self._policy, config.learn, config.rollout.temperature, critic, config.rewards.weights
-        )
+        learner = PolicyLearner(self._policy, config.learn, config.rollout.temperature, critic)
         return Stage(
             self._collector(sources, seed, config.learn.guided, replay),
             learner,
@@ -125,8 +124,10 @@ class Stages:
     ) -> Collector:
         config = self._config
         tasks = Mixture(sources, [each.weight for each in self._material.mixture])
+        learn = config.learn
+        ranking = Ranking(learn.advantage, learn.decoupled_scale, config.rewards.weights)
         episodes = EpisodeCollector(
-            self._policy, tasks, config.rollout, seed, guided, replay, self._rewarder
+            self._policy, tasks, config.rollout, seed, guided, replay, self._rewarder, ranking
         )
         return DynamicCollector(episodes, config.dynamic) if config.dynamic.enabled else episodes
 

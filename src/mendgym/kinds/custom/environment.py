@@ -1,11 +1,13 @@
 """A plug-in environment, held to the contract of one."""
 
 import inspect
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from mendgym.core.environment import Environment, Observation, Outcome
 from mendgym.core.errors import PluginError
+from mendgym.core.grade import Grade
 from mendgym.core.plugins import ENVIRONMENTS, blamed, checked_reward, load_plugin
 from mendgym.kinds.custom.task import CustomTask
 
@@ -22,7 +24,7 @@ class CheckedEnvironment(Environment):
     async def start(self) -> Observation:
         make = load_plugin(self._reference, ENVIRONMENTS)
         with blamed(self._reference, f"to start {self._task.label}"):
-            self._inner = make(self._task, self._max_turns)
+            self._inner = make(self._task.as_written(), self._max_turns)
             first = await _result(self._inner.start())
         return self._observation(first, "start() must return an Observation")
 
@@ -31,18 +33,24 @@ class CheckedEnvironment(Environment):
             response = await _result(self._inner.step(reply))
         self._turns_left -= 1
         if isinstance(response, Outcome):
-            rewards = response.rewards.items()
-            checked = {str(name): checked_reward(self._reference, each) for name, each in rewards}
-            return replace(response, rewards=checked)
+            return self._outcome(response)
         seen = self._observation(response, "step() must return an Observation or an Outcome")
         return (
             seen if self._turns_left else replace(Outcome.of(False, seen.text), out_of_turns=True)
         )
 
+    def _outcome(self, outcome: Outcome) -> Outcome:
+        if not (isinstance(outcome.grade, Grade) and isinstance(outcome.rewards, Mapping)):
+            raise PluginError(f"the plug-in {self._reference}: write Outcome.of(solved, ...)")
+        rewards = outcome.rewards.items()
+        checked = {str(name): checked_reward(self._reference, each) for name, each in rewards}
+        return replace(outcome, rewards=checked)
+
     def _observation(self, response: object, rule: str) -> Observation:
         if not isinstance(response, Observation):
             raise PluginError(f"the plug-in {self._reference}: {rule}, not {response!r}")
-        stop = (response.stop,) if isinstance(response.stop, str) else tuple(response.stop)
+        given: Any = response.stop or ()
+        stop = tuple(given) if isinstance(given, list | tuple | set) else (given,)
         texts = (response.text, response.system or "", response.opening, *stop)
         if not all(isinstance(text, str) for text in texts) or "" in stop:
             raise PluginError(

@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from mendgym.core.blocking import wait_for
 from mendgym.core.environment import Environment, Outcome
+from mendgym.core.errors import InfrastructureError
 from mendgym.core.grade import Grade
 from mendgym.core.kind import Kind
 from mendgym.kinds.custom.environment import CheckedEnvironment
@@ -31,11 +32,14 @@ class CustomKind(Kind[CustomTask]):
         return wait_for(play())
 
     def reference_reply(self, task: CustomTask) -> str | None:
-        reference = getattr(task, "reference", None)
+        reference = getattr(task.as_written(), "reference", None)
         return reference if isinstance(reference, str) else None
 
     def require_playable(self, task: CustomTask) -> None:
-        wait_for(self.environment(task, max_turns=1).start())
+        try:
+            wait_for(self.environment(task, max_turns=1).start())
+        except InfrastructureError as error:
+            raise InfrastructureError(f"{task.label} did not start: {error}") from error
 
     def flaw(self, task: CustomTask) -> str | None:
         reference = self.reference_reply(task)
