@@ -103,10 +103,10 @@ class Stages:
         ]
         replay = ReplayBuffer(config.replay.max_age) if config.replay.enabled else None
         memories: list[Memory] = [*curricula, replay] if replay else [*curricula]
-        sources = curricula or [TaskStream(each.tasks, seed) for each in mixture]
+        streams = [TaskStream(each.tasks, seed) for each in mixture]
         learner = PolicyLearner(self._policy, config.learn, config.rollout.temperature, critic)
         return Stage(
-            self._collector(sources, seed, config.learn.guided, replay),
+            self._collector(curricula if make else streams, seed, config.learn.guided, replay),
             learner,
             self._log(self._run.path),
             self._run_limits(len(self._material.training), spent),
