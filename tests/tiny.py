@@ -131,13 +131,13 @@ def policy_for(folder, path="auto", precision="float32", *, adapted=True, device
     return policy
 
 
-def ask(policy, prompts, *, samples=1, max_tokens=12, temperature=1.0, **frame):
+def ask(policy, prompts, *, samples=1, max_tokens=12, temperature=1.0, top_p=1.0, **frame):
     requests = [
         Request(Conversation((Message("user", prompt),), **frame), seed=100 * number + sample)
         for number, prompt in enumerate(prompts)
         for sample in range(samples)
     ]
-    return wait_for(policy.reply(requests, Sampling(max_tokens, temperature)))
+    return wait_for(policy.reply(requests, Sampling(max_tokens, temperature, top_p)))
 
 
 def scores_of(policy, turns, temperature=1.0, budget=256):

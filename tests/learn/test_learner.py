@@ -198,4 +198,4 @@ def test_a_long_bfloat16_rollout_reports_its_mismatch_before_any_cap(random_mode
     exact, rounded = mismatch("float32"), mismatch("bfloat16")
     assert (exact.sampler_weight, exact.sampler_effective_share) == pytest.approx((1, 1), abs=1e-3)
     assert rounded.sampler_gap > 100 * exact.sampler_gap
-    assert rounded.sampler_effective_share < 0.99
+    assert abs(rounded.sampler_weight - 1) > 10 * abs(exact.sampler_weight - 1)

@@ -1,14 +1,20 @@
 """The prefix tree against the plain path, which is its oracle."""
 
+import random
+from unittest import mock
+
 import pytest
 import tiny
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mendgym.core.blocking import wait_for
 from mendgym.core.errors import InputError
-from mendgym.core.policy import Finish, Turn
-from mendgym.policies.local import logits, tree_engine
+from mendgym.core.policy import Finish, Request, Sampling, Turn
+from mendgym.policies.local import decoding, logits, tree_engine
+from mendgym.policies.local.drafting import Drafter
+from mendgym.rollout.groups import first_conversation
 
 PROMPTS = ["SELECT name FROM pets", "SELECT name FROM pts WHERE", "Name the pets.", "x"]
 
@@ -52,15 +58,16 @@ def test_replies_do_not_depend_on_how_they_are_batched(random_model, monkeypatch
     policy = tiny.policy_for(random_model)
     together = tiny.ask(policy, PROMPTS, samples=3)
     monkeypatch.setattr(tree_engine, "_WAVE_REPLIES", 2)
-    monkeypatch.setattr(tree_engine, "_PREFILL_NODES", 5)
+    monkeypatch.setattr(decoding, "_PASS_NODES", 5)
     apart = tiny.ask(policy, PROMPTS, samples=3)
     assert [turn.sampled_ids for turn in apart] == [turn.sampled_ids for turn in together]
 
 
-def test_backward_never_holds_tokens_by_vocabulary(monkeypatch):
+@pytest.mark.parametrize("head_learns", [False, True])
+def test_backward_never_holds_tokens_by_vocabulary(monkeypatch, head_learns):
     monkeypatch.setattr(logits, "CHUNK_ROWS", 4)
     torch.manual_seed(0)
-    head = torch.nn.Linear(8, 1000).requires_grad_(False)
+    head = torch.nn.Linear(8, 1000).requires_grad_(head_learns)
     hidden = torch.randn(30, 8, requires_grad=True)
     nodes, tokens = torch.randint(30, (50,)).tolist(), torch.randint(1000, (50,)).tolist()
     kept = []
@@ -102,3 +109,32 @@ def test_bfloat16_samples_and_trains_with_a_float32_adapter(random_model, path):
     assert logprobs.tolist() == pytest.approx([p for t in sampled for p in t.logprobs], abs=0.1)
     assert gradient.dtype == torch.float32
     assert torch.cosine_similarity(gradient, exact, dim=0) > 0.99
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 99), st.sampled_from([0.0, 0.2, 1.0]), st.sampled_from([1.0, 0.8]))
+def test_no_draft_right_or_wrong_changes_a_sample(both_paths, seed, temperature, top_p):
+    fast, plain = both_paths
+    asked = {"samples": 3, "temperature": temperature, "top_p": top_p, "max_tokens": 8}
+    expected = tiny.ask(plain, PROMPTS[:2], **asked)
+    randomness = random.Random(seed)
+
+    def draft(_, reply, least_chance):
+        turn = randomness.choice([each for each in expected if each.context_ids == reply.context])
+        ahead = (*turn.sampled_ids[len(reply.tokens) :], *range(20))
+        return [token if randomness.random() < 0.8 else 7 for token in ahead]
+
+    with mock.patch.object(Drafter, "draft", draft):
+        found = tiny.ask(fast, PROMPTS[:2], **asked)
+    assert [turn.sampled_ids for turn in found] == [turn.sampled_ids for turn in expected]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.logprobs == pytest.approx(theirs.logprobs, abs=1e-3)
+
+
+def test_a_reply_that_copies_its_prompt_takes_few_passes(undecided_model, tasks):
+    policy = tiny.policy_for(undecided_model, adapted=False)
+    request = Request(first_conversation(tasks[3], 1), seed=0)
+    with mock.patch.object(decoding, "hidden_states", wraps=decoding.hidden_states) as passes:
+        (turn,) = wait_for(policy.reply([request], Sampling(20, temperature=0)))
+    assert tasks[3].broken in turn.text
+    assert passes.call_count < 0.7 * len(turn.sampled_ids)

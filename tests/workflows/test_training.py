@@ -107,3 +107,12 @@ def test_lasting_infrastructure_failure_stops_the_run(small_run, tmp_path, monke
     with pytest.raises(InfrastructureError, match="the grader is gone"):
         mendgym.train(overrides=small_run("run", "run.steps=2", "eval.limit=0"))
     assert tiny.read_lines(tmp_path / "run" / "metrics.jsonl") == []
+
+
+@pytest.mark.parametrize("path", ["tree", "plain"])
+def test_a_step_says_where_its_time_went(small_run, tmp_path, path):
+    mendgym.train(overrides=small_run("run", "run.steps=1", f"model.path={path}"))
+    (line,) = tiny.read_lines(tmp_path / "run/metrics.jsonl")
+    phases = line["phase_seconds"]
+    assert list(phases) == ["prefill", "decode", "grading", "forward", "backward", "optimiser"]
+    assert sum(phases.values()) <= line["step_seconds"]

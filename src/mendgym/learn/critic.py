@@ -11,7 +11,7 @@ from mendgym.learn.advantages import tied
 from mendgym.learn.credit import RankedEpisode
 from mendgym.learn.gae import Estimate, fit, gae
 from mendgym.learn.losses import value_loss
-from mendgym.learn.optimiser import Optimiser
+from mendgym.learn.optimiser import Optimiser, backward
 from mendgym.learn.settings import CriticSettings, LearnSettings
 from mendgym.learn.trainable import Backbone
 from mendgym.learn.update import ValueUpdate
@@ -62,9 +62,7 @@ class Critic:
         for states in self._backbone.states(batch.turns, self._budget):
             # At unit scale, one learning rate suits the head whatever the model's activations are.
             values = nn.functional.rms_norm(states.hidden.float(), self._head.shape) @ self._head
-            loss = batch.loss(states.indices, values, self._settings.clip)
-            loss.backward()
-            total += loss.item()
+            total += backward(batch.loss(states.indices, values, self._settings.clip))
         _, finite = self._optimiser.step(total, self._settings.learning_rate)
         return total, finite
 

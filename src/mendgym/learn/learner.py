@@ -16,7 +16,7 @@ from mendgym.learn.credit import credit_turns, rank
 from mendgym.learn.critic import Critic
 from mendgym.learn.group import Group
 from mendgym.learn.objective import Objective, Terms
-from mendgym.learn.optimiser import Optimiser, scheduled_rate, swapped
+from mendgym.learn.optimiser import Optimiser, backward, scheduled_rate, swapped
 from mendgym.learn.settings import LearnSettings
 from mendgym.learn.trainable import TrainablePolicy
 from mendgym.learn.update import Update
@@ -139,11 +139,10 @@ class PolicyLearner:
         terms, budget = Terms(), self._settings.micro_batch_tokens
         for scores in self.policy.score(taught, 1.0, budget):
             loss = -self._settings.guided_weight * scores.logprobs.sum() / objective.tokens
-            loss.backward()
-            terms.loss += loss.item()
+            terms.loss += backward(loss)
         imitation = [gradient.clone() for gradient in self._optimiser.gradients()]
         for scores in self.policy.score(objective.turns, self._temperature, budget):
-            objective.loss(scores, terms).backward()
+            backward(objective.loss(scores, terms))
         guided_share = _share(imitation, self._optimiser.gradients())
         return _Pass(terms, guided_share, *self._optimiser.step(terms.loss, rate))
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Protocol
 
 from mendgym.core.errors import InfrastructureError, PluginError
+from mendgym.core.phases import timing_phases
+from mendgym.core.trajectory import Trajectory
 from mendgym.learn.collectors import Collector
 from mendgym.learn.group import Group
 from mendgym.learn.interruption import deferred_interrupts
@@ -66,18 +68,18 @@ class Stage:
 
     def _step(self, position: Position) -> tuple[Position, StepMetrics]:
         started, step = time.perf_counter(), position.step + 1
-        with self._saving_on_failure(position):
-            groups = self.collector.collect(position)
-            played = [trajectory for group in groups for trajectory in group.trajectories]
-            if played and all(trajectory.void for trajectory in played):
-                raise InfrastructureError(f"every episode of a step failed: {played[0].feedback}")
-        update = self.learner.update(groups, step, self.limits.fraction_done(position))
+        with timing_phases() as phases:
+            with self._saving_on_failure(position):
+                groups = self.collector.collect(position)
+                played = [trajectory for group in groups for trajectory in group.trajectories]
+                _require_some_result(played)
+            update = self.learner.update(groups, step, self.limits.fraction_done(position))
         for memory in self.memories:
             memory.observe(groups, step)
         seconds = time.perf_counter() - started
 
         reached = position.after_step(len(groups), sum(group.episodes for group in groups), seconds)
-        metrics = measure(groups, update, reached, seconds)
+        metrics = replace(measure(groups, update, reached, seconds), phase_seconds=dict(phases))
         with self._saving_on_failure(reached):
             try:
                 if self.validator:
@@ -103,3 +105,8 @@ class Stage:
         self.learner.restore(folder, step)
         for part in filter(None, (self.validator, *self.memories)):
             part.restore(folder)
+
+
+def _require_some_result(played: Sequence[Trajectory]) -> None:
+    if played and all(trajectory.void for trajectory in played):
+        raise InfrastructureError(f"every episode of a step failed: {played[0].feedback}")

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils import clip_grad_norm_
 
 from mendgym.core.errors import InputError
+from mendgym.core.phases import phase
 from mendgym.learn.settings import LearnSettings
 from mendgym.learn.state import Weights, read_tensors, write_tensors
 
@@ -34,6 +35,7 @@ class Optimiser:
     def gradients(self) -> list[Tensor]:
         return [weight.grad for weight in self.weights.values() if weight.grad is not None]
 
+    @phase("optimiser")
     def step(self, loss: float, learning_rate: float) -> tuple[float, bool]:
         """The gradient's norm before clipping, and whether it was finite, and so applied."""
         norm = float(clip_grad_norm_(self.weights.values(), self._max_grad_norm))
@@ -79,6 +81,13 @@ def scheduled_rate(settings: LearnSettings, step: int, fraction_done: float) -> 
     }[settings.schedule]
     warmth = min(1.0, step / (settings.warmup_steps + 1))
     return settings.learning_rate * warmth * (1 - (1 - height) * (1 - settings.final_rate_share))
+
+
+@phase("backward")
+def backward(loss: Tensor) -> float:
+    """Adds the loss's gradient to the weights', and returns its value."""
+    loss.backward()
+    return loss.item()
 
 
 def copy_of(weights: Mapping[str, Tensor]) -> Weights:

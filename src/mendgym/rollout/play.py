@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mendgym.core.environment import Environment, Observation, Outcome
 from mendgym.core.errors import InfrastructureError
+from mendgym.core.phases import phase
 from mendgym.core.policy import Conversation, Finish, Message, Policy, Request, Sampling, Turn
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
@@ -30,7 +31,8 @@ async def play(policy: Policy, episodes: Sequence[Episode], sampling: Sampling) 
     await asyncio.gather(*(game.start() for game in games))
     while waiting := [game for game in games if game.result is None]:
         turns = await policy.reply([game.request() for game in waiting], sampling)
-        await asyncio.gather(*(game.take(turn) for game, turn in zip(waiting, turns, strict=True)))
+        with phase("grading"):
+            await asyncio.gather(*map(_Game.take, waiting, turns))
     return [game.result for game in games if game.result is not None]
 
 

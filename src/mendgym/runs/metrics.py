@@ -33,6 +33,7 @@ class StepMetrics:
     rewards: Mapping[str, float] = field(default_factory=dict)
     by_set: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     by_difficulty: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    phase_seconds: Mapping[str, float] = field(default_factory=dict)
     dropped_groups: int = 0
     replayed_groups: int = 0
     entropy: float | None = None

@@ -28,7 +28,7 @@ def tree_obstacle(config: PreTrainedConfig) -> str | None:
 
 
 class NodeCache:
-    """Keys and values by node number, allocated once so that decoding copies nothing."""
+    """Keys and values by node number, allocated ahead so that decoding seldom copies them."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -39,6 +39,9 @@ class NodeCache:
         _, heads, count, width = keys.shape
         if layer not in self._layers:
             self._layers[layer] = keys.new_empty(2, 1, heads, self._capacity, width)
+        if (held := self._layers[layer]).shape[3] < start + count:  # Rejected drafts took the room.
+            self._layers[layer] = keys.new_empty(2, 1, heads, 2 * (start + count), width)
+            self._layers[layer][:, :, :, :start] = held[:, :, :, :start]
         stored = self._layers[layer][:, :, :, : start + count]
         stored[0, :, :, start:] = keys
         stored[1, :, :, start:] = values

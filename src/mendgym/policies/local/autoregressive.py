@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from torch import nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from mendgym.core.phases import phase
 from mendgym.core.policy import Conversation, Finish, Request, Sampling, Turn
 from mendgym.policies.local.chat import ChatCodec
 from mendgym.policies.local.engine import Engine, Scores, States
@@ -102,7 +103,8 @@ class AutoregressivePolicy:
         device, dtype = self._network.device, self._network.dtype
         while True:
             # The adapter is float32 whatever the base is. Backward passes run outside autocast.
-            with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+            autocast = torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+            with phase("forward"), autocast:
                 batch = next(batches, None)
             if batch is None:
                 return

@@ -1,24 +1,21 @@
 """A copy of the model for sampling, with the adapter folded into its weights."""
 
-import copy
-from collections.abc import Iterator
 from typing import Any
 
 import torch
 from peft.tuners.lora import Linear as LoraLinear
-from peft.tuners.tuners_utils import BaseTunerLayer
 from torch import Tensor, nn
 from transformers import PreTrainedModel
+
+from mendgym.policies.local.adapted import linear_layers, view_with
 
 
 class MergedModel:
     """One matrix product per layer instead of three. The base weights are never written to."""
 
     def __init__(self, model: PreTrainedModel) -> None:
-        self._layers = {id(layer): _MergedLinear(layer) for layer in _mergeable(model)}
-        # Seeding deepcopy's memo swaps those layers in, and shares every other weight.
-        shared = {id(weight): weight for weight in model.parameters()}
-        self._model = copy.deepcopy(model, {**shared, **self._layers})
+        self._layers = {id(layer): _MergedLinear(layer) for layer in linear_layers(model)}
+        self._model = view_with(model, self._layers)
         self._stale = list(self._layers.values())
 
     def invalidate(self) -> None:
@@ -29,18 +26,6 @@ class MergedModel:
             self._stale[-1].refresh()
             self._stale.pop()
         return self._model
-
-
-def _mergeable(module: nn.Module) -> Iterator[nn.Module]:
-    """Linear layers, bare or under an ordinary LoRA. Any other adapter runs as it is."""
-    if type(module) is nn.Linear:
-        yield module
-    elif isinstance(module, LoraLinear):
-        if not module.lora_variant and not any(module.lora_bias.values()):
-            yield module
-    elif not isinstance(module, BaseTunerLayer):
-        for child in module.children():
-            yield from _mergeable(child)
 
 
 class _MergedLinear(nn.Module):

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from mendgym.core.phases import phase
 from mendgym.core.policy import Sampling, Turn
 from mendgym.policies.local.engine import Scores, States
 from mendgym.policies.local.pending import PendingReply, draw_next
@@ -56,16 +57,17 @@ class PlainEngine:
         ids, mask = self._pad_left([reply.context for reply in replies])
         cache = None
         while rows := [row for row, reply in enumerate(replies) if reply.finish is None]:
-            output = self._model(
-                input_ids=ids,
-                attention_mask=mask,
-                position_ids=_positions(mask)[:, -ids.shape[1] :],
-                cache=cache,
-                use_cache=True,
-                logits_to_keep=1,
-            )
+            with phase("prefill" if cache is None else "decode"):
+                output = self._model(
+                    input_ids=ids,
+                    attention_mask=mask,
+                    position_ids=_positions(mask)[:, -ids.shape[1] :],
+                    cache=cache,
+                    use_cache=True,
+                    logits_to_keep=1,
+                )
+                draw_next([replies[row] for row in rows], output.logits[:, -1], rows, sampling)
             cache = output.cache
-            draw_next([replies[row] for row in rows], output.logits[:, -1], rows, sampling)
             ids = ids.new_tensor([reply.tokens[-1:] for reply in replies])
             mask = torch.cat([mask, torch.ones_like(ids)], dim=1)
 

@@ -7,23 +7,24 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from mendgym.core.policy import Sampling, Turn
-from mendgym.policies.local.attention import TREE_ATTENTION, NodeCache, hidden_states
+from mendgym.policies.local.adapted import training_view
+from mendgym.policies.local.attention import TREE_ATTENTION, hidden_states
+from mendgym.policies.local.decoding import decode
 from mendgym.policies.local.engine import Scores, States
 from mendgym.policies.local.logits import token_logprobs
 from mendgym.policies.local.merged import MergedModel
-from mendgym.policies.local.pending import PendingReply, draw_next
+from mendgym.policies.local.pending import PendingReply
 from mendgym.policies.local.tree import PrefixTree, pack
 
-# Attention over one tree is quadratic, so prompts are decoded in waves and read in slices.
+# Attention over one tree is quadratic, so prompts are decoded in waves.
 _WAVE_PROMPT_NODES = 2048
 _WAVE_REPLIES = 256
-_PREFILL_NODES = 384
 
 
 class TreeEngine:
     def __init__(self, model: PreTrainedModel) -> None:
         model.set_attn_implementation(TREE_ATTENTION)
-        self._model = model
+        self._model = training_view(model)
         self._merged = MergedModel(model)
 
     def weights_changed(self) -> None:
@@ -33,7 +34,7 @@ class TreeEngine:
         for wave in pack([reply.context for reply in replies], _WAVE_PROMPT_NODES):
             for start in range(0, len(wave), _WAVE_REPLIES):
                 batch = [replies[index] for index in wave[start : start + _WAVE_REPLIES]]
-                _decode(self._merged.current(), batch, sampling)
+                decode(self._merged.current(), batch, sampling)
 
     def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
         head = self._model.get_output_embeddings()
@@ -58,22 +59,3 @@ class TreeEngine:
             for index in indices:
                 predictors += tree.insert(inputs[index])[len(turns[index].context_ids) - 1 :]
             yield indices, hidden_states(self._model, tree, range(len(tree))), predictors
-
-
-@torch.inference_mode()
-def _decode(model: PreTrainedModel, replies: Sequence[PendingReply], sampling: Sampling) -> None:
-    tree = PrefixTree()
-    leaves = [tree.insert(reply.context)[-1] for reply in replies]
-    cache = NodeCache(len(tree) + sum(reply.max_tokens for reply in replies))
-    head = model.get_output_embeddings()
-    states: dict[int, Tensor] = {}
-    while replies:
-        for start in range(len(states), len(tree), _PREFILL_NODES):
-            nodes = range(start, min(start + _PREFILL_NODES, len(tree)))
-            states.update(zip(nodes, hidden_states(model, tree, nodes, cache), strict=True))
-        rows = {leaf: row for row, leaf in enumerate(dict.fromkeys(leaves))}
-        logits = head(torch.stack([states[leaf] for leaf in rows]))
-        draw_next(replies, logits, [rows[leaf] for leaf in leaves], sampling)
-        going = [pair for pair in zip(replies, leaves, strict=True) if pair[0].finish is None]
-        replies = [reply for reply, _ in going]
-        leaves = [tree.child(leaf, reply.tokens[-1]) for reply, leaf in going]
