@@ -2,7 +2,8 @@
 
 Each side runs in a process of its own: 4 tasks x 8 samples a step, at most 64 new tokens,
 temperature 1, no KL term, LoRA of rank 16 on every linear layer, from the untrained model.
-The last line is TRL's time over mendgym's. Run it on an idle machine.
+They take turns, a step each, on the same tasks. The last line is the median over the steps of TRL's
+time over mendgym's. Run it on an idle machine.
 """
 
 import argparse
@@ -13,15 +14,18 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from threading import Barrier, Semaphore
+from typing import Any, get_args
 
 import torch
+from limits import Machine, Work
 
+from mendgym.core.phases import Phase
 from mendgym.core.task import Task
 from mendgym.kinds.registry import kind_of, load_tasks
 from mendgym.learn.collectors import EpisodeCollector
@@ -52,6 +56,21 @@ class Measurement:
     tokens: list[int] = field(default_factory=list)
     informative: list[int] = field(default_factory=list)
     peak_gb: float = 0.0
+    phases: list[Mapping[str, float]] = field(default_factory=list)
+    work: list[Work] = field(default_factory=list)
+    adapter_weights: int = 0
+
+
+@dataclass(frozen=True)
+class Baton:
+    """Only the side that holds it runs."""
+
+    own: Semaphore
+    other: Semaphore
+
+    def hand_over(self) -> None:
+        self.other.release()
+        self.own.acquire()
 
 
 def tie_breaker(sample: int, options: argparse.Namespace) -> float:
@@ -63,12 +82,17 @@ def stream(options: argparse.Namespace) -> TaskStream:
     return TaskStream(load_tasks(options.tasks), seed=0)
 
 
-def run_mendgym(options: argparse.Namespace, scratch: Path) -> Measurement:
+def run_mendgym(options: argparse.Namespace, scratch: Path, baton: Baton) -> Measurement:
     policy = load_policy(ModelSettings(name=options.model, device="cpu"), training_seed=0)
     episodes = EpisodeCollector(policy, stream(options), ROLLOUT, seed=0)
+    measured = Measurement(
+        adapter_weights=sum(map(torch.numel, policy.trainable_weights().values()))
+    )
 
     class TieBreaking:
         def collect(self, position: Position) -> list[Group]:
+            groups = episodes.collect(position)
+            measured.work.append(Work.of([e.turns[0] for g in groups for e in g.trajectories]))
             return [
                 Group(
                     [
@@ -76,23 +100,27 @@ def run_mendgym(options: argparse.Namespace, scratch: Path) -> Measurement:
                         for sample, each in enumerate(group.trajectories)
                     ]
                 )
-                for group in episodes.collect(position)
+                for group in groups
             ]
 
     learner = PolicyLearner(policy, LearnSettings(learning_rate=LEARNING_RATE), ROLLOUT.temperature)
     stage = Stage(TieBreaking(), learner, StageLog(scratch), Limits(options.steps), float("inf"))
-    measured, started = Measurement(), time.perf_counter()
+    started = time.perf_counter()
 
     def note(metrics: StepMetrics, _: float) -> None:
-        measured.seconds.append(time.perf_counter() - started - sum(measured.seconds))
+        nonlocal started
+        measured.seconds.append(time.perf_counter() - started)
+        measured.phases.append(metrics.phase_seconds)
         measured.tokens.append(metrics.sampled_tokens)
         measured.informative.append(metrics.informative_groups)
+        baton.hand_over()
+        started = time.perf_counter()
 
     stage.run(stage.restore(), note)
     return measured
 
 
-def run_trl(options: argparse.Namespace, scratch: Path) -> Measurement:
+def run_trl(options: argparse.Namespace, scratch: Path, baton: Baton) -> Measurement:
     from datasets import Dataset
     from peft import LoraConfig
     from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
@@ -127,6 +155,7 @@ def run_trl(options: argparse.Namespace, scratch: Path) -> Measurement:
 
         def on_step_end(self, *_: Any, **__: Any) -> None:
             measured.seconds.append(time.perf_counter() - self.started)
+            baton.hand_over()
 
     config = GRPOConfig(
         output_dir=str(scratch),
@@ -171,25 +200,60 @@ def prompt(tokenizer: Any, task: Task) -> str:
     return f"{text}{conversation.opening}"
 
 
-Side = Callable[[argparse.Namespace, Path], Measurement]
+Side = Callable[[argparse.Namespace, Path, Baton], Measurement]
 SIDES: dict[str, Side] = {"mendgym": run_mendgym, "trl": run_trl}
 
 
-def measure(side: Side, options: argparse.Namespace) -> Measurement:
+def measure(side: Side, options: argparse.Namespace, baton: Baton, ready: Barrier) -> Measurement:
     torch.set_num_threads(options.threads)
-    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
-        measured = side(options, Path(scratch))
+    ready.wait()  # Until then, the other side may be busy with its imports.
+    baton.own.acquire()
+    try:
+        with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
+            measured = side(options, Path(scratch), baton)
+    finally:
+        for _ in range(options.steps + 1):  # So that a failure here cannot leave the other waiting.
+            baton.other.release()
     unit = 1 if sys.platform == "darwin" else 1024
     return replace(
         measured, peak_gb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
     )
 
 
+def take_turns(names: list[str], options: argparse.Namespace) -> dict[str, Measurement]:
+    spawn = multiprocessing.get_context("spawn")
+    with spawn.Manager() as manager, ProcessPoolExecutor(len(names), spawn) as pool:
+        turns = [manager.Semaphore(0) for _ in names]
+        ready = manager.Barrier(len(names))
+        runs = {
+            name: pool.submit(measure, SIDES[name], options, Baton(turns[n], turns[n - 1]), ready)
+            for n, name in enumerate(names)
+        }
+        turns[0].release()
+        return {name: run.result() for name, run in runs.items()}
+
+
+def report_phases(measured: Measurement, machine: Machine, model: str) -> None:
+    speeds = (machine.flops / 1e9, machine.bytes_per_second / 1e9)
+    print(
+        "mendgym's mean seconds a step, and the limit at {:.0f} GFLOP/s and {:.1f} GB/s:".format(
+            *speeds
+        )
+    )
+    limits = [machine.limits(model, measured.adapter_weights, work) for work in measured.work]
+    for name in get_args(Phase):
+        taken = statistics.fmean(step.get(name, 0.0) for step in measured.phases)
+        least = (
+            f"{statistics.fmean(step[name] for step in limits):.2f}" if name in limits[0] else "-"
+        )
+        print(f"  {name:10}{taken:6.2f}{least:>8}")
+
+
 def report(name: str, measured: Measurement) -> None:
     speed = sum(measured.tokens) / sum(measured.seconds)
     groups = len(measured.seconds) * ROLLOUT.tasks_per_step
     print(
-        f"{name}: {statistics.fmean(measured.seconds):.1f} s a step"
+        f"{name}: a median of {statistics.median(measured.seconds):.1f} s a step"
         f" ({', '.join(f'{seconds:.1f}' for seconds in measured.seconds)});"
         f" {sum(measured.tokens)} tokens, {speed:.0f} a second;"
         f" {sum(measured.informative)} of {groups} groups informative;"
@@ -214,14 +278,18 @@ def main() -> None:
 
     dtype = choose_dtype("auto", torch.device("cpu"))
     print(f"{options.model}, {dtype}, {options.threads} threads, {options.steps} steps", flush=True)
-    seconds = {}
-    for name in [options.only] if options.only else SIDES:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            measured = process.submit(measure, SIDES[name], options).result()
+    torch.set_num_threads(options.threads)
+    machine = Machine.measured(dtype)
+    sides = take_turns([options.only] if options.only else list(SIDES), options)
+    for name, measured in sides.items():
         report(name, measured)
-        seconds[name] = sum(measured.seconds)
+    if "mendgym" in sides:
+        report_phases(sides["mendgym"], machine, options.model)
     if not options.only:
-        print(f"ratio: {seconds['trl'] / seconds['mendgym']:.2f}")
+        pairs = zip(sides["trl"].seconds, sides["mendgym"].seconds, strict=True)
+        ratios = [theirs / ours for theirs, ours in pairs]
+        print(f"ratios by step: {', '.join(f'{ratio:.2f}' for ratio in ratios)}")
+        print(f"ratio: {statistics.median(ratios):.2f}")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from mendgym.core.files import atomically
 from mendgym.core.seeds import derive_seed
 from mendgym.kinds.registry import kind_of
+from mendgym.rollout.rewards import Rewarder
 from mendgym.runs.diagnosis import Watch, diagnose
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.metrics import StepMetrics
@@ -49,6 +50,7 @@ class Experiment:
         self._run = run
         self._on_step = on_step
         require_trackers(config.run.trackers)
+        rewarder = Rewarder(config.rewards)
         material = self._material = Material(config)
         self._examples = syllabus(config, material.training)
         self._policy = open_policy(config.model, derive_seed(config.run.seed, "adapter"))
@@ -58,7 +60,7 @@ class Experiment:
 
         from mendgym.workflows.stages import Stages  # It imports torch.
 
-        self._stages = Stages(config, run, self._policy, material)
+        self._stages = Stages(config, run, self._policy, material, rewarder)
         run.require_same_inputs(self._fingerprints())
 
     def carry_out(self) -> Json:

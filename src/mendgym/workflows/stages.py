@@ -44,13 +44,18 @@ class Stages:
     """
 
     def __init__(
-        self, config: TrainConfig, run: RunFolder, policy: AutoregressivePolicy, material: Material
+        self,
+        config: TrainConfig,
+        run: RunFolder,
+        policy: AutoregressivePolicy,
+        material: Material,
+        rewarder: Rewarder,
     ) -> None:
         self._config = config
         self._run = run
         self._policy = policy
         self._material = material
-        self._rewarder = Rewarder(config.rewards)
+        self._rewarder = rewarder
         self._own_backbone = None if config.supervised_only else self._open_critic_model()
 
     def supervised(self, examples: Sequence[Demonstration]) -> Stage:
