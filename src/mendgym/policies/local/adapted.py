@@ -48,4 +48,4 @@ class _AdaptedLinear(nn.Module):
             down, up = source.lora_A[name].weight, source.lora_B[name].weight
             narrow = nn.functional.linear(rows, down) * source.scaling[name]
             outputs.addmm_(narrow, up.T.to(narrow.dtype))
-        return outputs.unflatten(0, inputs.shape[:-1])
+        return outputs.view(*inputs.shape[:-1], -1)

@@ -28,7 +28,7 @@ def token_logprobs(
         places = (rows // CHUNK_ROWS == number).nonzero().squeeze(1)
         chunk = (states, rows[places] % CHUNK_ROWS, targets[places])
         if is_frozen:
-            found = _FrozenHead.apply(*chunk, head, temperature)
+            found = _FrozenHead.apply(*chunk, head, temperature)  # type: ignore[no-untyped-call]
         else:  # The backward pass recomputes this chunk's logits instead of keeping them.
             found = checkpoint(through_autograd, *chunk, use_reentrant=False)
         result = result.index_copy(0, places, found)
