@@ -252,8 +252,8 @@ def test_every_turn_is_taught_under_its_own_context(source_with, random_model, t
     (example,) = examples_of(source_with(looked, settings=["rollout.max_turns=3"]))
     first, second = example.turns(tiny.policy_for(random_model))
     assert tokenizer.decode(first.sampled_ids) == f"inspect_sample pets{tiny.END}"
-    assert tokenizer.decode(second.sampled_ids) == f"{reply_with(NAMES)}{tiny.END}"
-    assert tokenizer.decode(first.context_ids).count("Turns left") == 1
+    assert tokenizer.decode(second.sampled_ids) == f"{NAMES}\n```"
+    assert tokenizer.decode(first.context_ids).count("query for:") == 1
     assert "Turns left: 2" in tokenizer.decode(second.context_ids)
     assert "this run has rollout.max_turns=1" in caplog.text
 

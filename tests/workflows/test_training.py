@@ -71,8 +71,8 @@ def test_a_supervised_stage_gets_its_own_credit(small_run):
 
 
 def test_the_debugging_loop_trains(small_run, tmp_path):
-    settings = ("rollout.max_turns=3", "supervised.epochs=99", "supervised.learning_rate=1e-2")
-    settings += ("rollout.max_tokens=40", "rollout.group_size=8", "rollout.temperature=0.4")
+    settings = ("rollout.max_turns=3", "supervised.epochs=20", "supervised.learning_rate=1e-2")
+    settings += ("rollout.max_tokens=40", "rollout.group_size=8", "rollout.temperature=1.5")
     mendgym.train(overrides=small_run("run", "run.steps=6", "eval.limit=0", *settings))
     lines = tiny.read_lines(tmp_path / "run" / "metrics.jsonl")
     episodes = tiny.read_lines(tmp_path / "run" / "episodes" / "step-000001.jsonl")

@@ -75,7 +75,6 @@ MISBEHAVIOUR = {
     "def double(xs):\n  while True: print('x' * 9999)": "output limit",
     "import os\nwhile True: os.fork()": "process limit",
     "def double(xs): return [0] * 10**10": "MemoryError",
-    "def double(xs): return 'x' * 10**8": "stopped",
     "import ctypes; ctypes.string_at(0)": "crashed",
     "def double(xs): return input()": "EOFError",
     '"' * 99999 + "`" * 99999: "SyntaxError",
@@ -210,3 +209,10 @@ def test_feedback_holds_no_hidden_input():
         feedback = grade(DOUBLE, f"def double(xs):\n  if xs: raise {raised}\n  return []").feedback
         assert "[" not in feedback
         assert "1 of 5" in feedback
+
+
+def test_an_enormous_result_is_a_failed_episode():
+    patient = DOUBLE.model_copy(update={"time_limit": 60})  # A slow machine needs seconds for it.
+    given = kind_of(patient).grade(patient, "def double(xs): return 'x' * 10**8")
+    assert (given.solved, given.reward) == (False, 0)
+    assert given.feedback == "The program stopped before the tests were over."
