@@ -119,10 +119,15 @@ def save(model, tokenizer, folder):
     return folder
 
 
-def policy_for(folder, path="auto", precision="float32", *, adapted=True, device="cpu"):
+def policy_for(folder, path="auto", precision="float32", *, adapted=True, **settings):
     """With `adapted`, its adapter is random rather than zero, so that ignoring it would show."""
-    settings = ModelSettings(name=str(folder), path=path, precision=precision, device=device)
-    policy = load_policy(settings, training_seed=0)
+    settings = {
+        "name": str(folder),
+        "path": path,
+        "precision": precision,
+        "device": "cpu",
+    } | settings
+    policy = load_policy(ModelSettings(**settings), training_seed=0)
     if adapted:
         generator = torch.Generator().manual_seed(1)
         for weight in policy.trainable_weights().values():
@@ -137,7 +142,15 @@ def ask(policy, prompts, *, samples=1, max_tokens=12, temperature=1.0, top_p=1.0
         for number, prompt in enumerate(prompts)
         for sample in range(samples)
     ]
-    return wait_for(policy.reply(requests, Sampling(max_tokens, temperature, top_p)))
+    return turns_for(policy, requests, Sampling(max_tokens, temperature, top_p))
+
+
+def turns_for(policy, requests, sampling):
+    async def collect():
+        return {index: turn async for index, turn in policy.replies(requests, sampling)}
+
+    found = wait_for(collect())
+    return [found[index] for index in range(len(requests))]
 
 
 def scores_of(policy, turns, temperature=1.0, budget=256):

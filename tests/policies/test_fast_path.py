@@ -1,6 +1,7 @@
 """The prefix tree against the plain path, which is its oracle."""
 
 import random
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -10,10 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mendgym.core.blocking import wait_for
+from mendgym.core.environment import Observation
 from mendgym.core.errors import InputError
-from mendgym.core.policy import Finish, Request, Sampling, Turn
-from mendgym.policies.local import decoding, logits, tree_engine
+from mendgym.core.policy import Conversation, Finish, Message, Request, Sampling, Turn
+from mendgym.policies.local import decoding, logits
 from mendgym.policies.local.drafting import Drafter
+from mendgym.policies.local.hardware import Grain
 from mendgym.rollout.groups import first_conversation
 
 PROMPTS = ["SELECT name FROM pets", "SELECT name FROM pts WHERE", "Name the pets.", "x"]
@@ -21,6 +24,10 @@ PROMPTS = ["SELECT name FROM pets", "SELECT name FROM pts WHERE", "Name the pets
 # Few distinct tokens, so that turns share prefixes, repeat, and extend one another.
 token_runs = st.lists(st.integers(1, 3), min_size=1, max_size=8).map(tuple)
 turns = st.builds(Turn, st.just(""), st.just(Finish.STOP), token_runs, token_runs)
+small = st.integers(1, 40)
+grains = st.builds(
+    Grain, small, small, st.integers(1, 4), small, small, st.sampled_from([0, 10**6])
+)
 
 
 @pytest.fixture(scope="module", params=["llama", "mistral", "qwen2", "qwen3"])
@@ -28,6 +35,12 @@ def both_paths(request, tokenizer, tmp_path_factory):
     model = tiny.build_model(tokenizer, request.param, sliding_window=None)
     folder = tiny.save(model, tokenizer, tmp_path_factory.mktemp(request.param))
     return tiny.policy_for(folder, "tree"), tiny.policy_for(folder, "plain")
+
+
+def assert_same_turns(found, expected):
+    assert [turn.sampled_ids for turn in found] == [turn.sampled_ids for turn in expected]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.logprobs == pytest.approx(theirs.logprobs, abs=1e-3)
 
 
 def logprobs_and_gradient(policy, batch, temperature, budget):
@@ -38,9 +51,12 @@ def logprobs_and_gradient(policy, batch, temperature, budget):
 
 
 @settings(max_examples=20)
-@given(st.lists(turns, min_size=1, max_size=8), st.floats(0.5, 1.5), st.integers(1, 80))
-def test_both_paths_give_the_same_logprobs_and_gradients(both_paths, batch, temperature, budget):
-    fast, plain = (logprobs_and_gradient(each, batch, temperature, budget) for each in both_paths)
+@given(st.lists(turns, min_size=1, max_size=8), st.floats(0.5, 1.5), st.integers(1, 80), grains)
+def test_both_paths_give_the_same_logprobs_and_gradients(
+    both_paths, batch, temperature, budget, grain
+):
+    with mock.patch.object(both_paths[0]._engine, "_grain", grain):
+        fast, plain = (logprobs_and_gradient(p, batch, temperature, budget) for p in both_paths)
     torch.testing.assert_close(fast, plain, atol=2e-4, rtol=1e-3)
 
 
@@ -49,18 +65,16 @@ def test_both_paths_sample_the_same_tokens(both_paths, temperature):
     fast, plain = (
         tiny.ask(each, PROMPTS, samples=4, temperature=temperature) for each in both_paths
     )
-    assert [turn.sampled_ids for turn in fast] == [turn.sampled_ids for turn in plain]
-    for ours, theirs in zip(fast, plain, strict=True):
-        assert ours.logprobs == pytest.approx(theirs.logprobs, abs=1e-3)
+    assert_same_turns(fast, plain)
 
 
-def test_replies_do_not_depend_on_how_they_are_batched(random_model, monkeypatch):
-    policy = tiny.policy_for(random_model)
-    together = tiny.ask(policy, PROMPTS, samples=3)
-    monkeypatch.setattr(tree_engine, "_WAVE_REPLIES", 2)
-    monkeypatch.setattr(decoding, "_PASS_NODES", 5)
-    apart = tiny.ask(policy, PROMPTS, samples=3)
-    assert [turn.sampled_ids for turn in apart] == [turn.sampled_ids for turn in together]
+@settings(max_examples=15)
+@given(grains, st.lists(st.text("ab ", max_size=60), min_size=1, max_size=6), st.integers(1, 20))
+def test_no_schedule_changes_a_sample(both_paths, grain, prompts, samples):
+    fast, plain = both_paths
+    with mock.patch.object(fast._engine, "_grain", grain):
+        found = tiny.ask(fast, prompts, samples=samples, max_tokens=5)
+    assert_same_turns(found, tiny.ask(plain, prompts, samples=samples, max_tokens=5))
 
 
 @pytest.mark.parametrize("head_learns", [False, True])
@@ -115,26 +129,64 @@ def test_bfloat16_samples_and_trains_with_a_float32_adapter(random_model, path):
 @given(st.integers(0, 99), st.sampled_from([0.0, 0.2, 1.0]), st.sampled_from([1.0, 0.8]))
 def test_no_draft_right_or_wrong_changes_a_sample(both_paths, seed, temperature, top_p):
     fast, plain = both_paths
-    asked = {"samples": 3, "temperature": temperature, "top_p": top_p, "max_tokens": 8}
+    asked = {"samples": 3, "temperature": temperature, "top_p": top_p, "max_tokens": 14}
     expected = tiny.ask(plain, PROMPTS[:2], **asked)
     randomness = random.Random(seed)
 
     def draft(_, reply, least_chance):
         turn = randomness.choice([each for each in expected if each.context_ids == reply.context])
         ahead = (*turn.sampled_ids[len(reply.tokens) :], *range(20))
-        return [token if randomness.random() < 0.8 else 7 for token in ahead]
+        room = reply.max_tokens - len(reply.tokens) - 1
+        return [token if randomness.random() < 0.8 else 7 for token in ahead[:room]]
 
     with mock.patch.object(Drafter, "draft", draft):
-        found = tiny.ask(fast, PROMPTS[:2], **asked)
-    assert [turn.sampled_ids for turn in found] == [turn.sampled_ids for turn in expected]
-    for ours, theirs in zip(found, expected, strict=True):
-        assert ours.logprobs == pytest.approx(theirs.logprobs, abs=1e-3)
+        assert_same_turns(tiny.ask(fast, PROMPTS[:2], **asked), expected)
 
 
 def test_a_reply_that_copies_its_prompt_takes_few_passes(undecided_model, tasks):
     policy = tiny.policy_for(undecided_model, adapted=False)
     request = Request(first_conversation(tasks[3], 1), seed=0)
     with mock.patch.object(decoding, "hidden_states", wraps=decoding.hidden_states) as passes:
-        (turn,) = wait_for(policy.reply([request], Sampling(20, temperature=0)))
+        (turn,) = tiny.turns_for(policy, [request], Sampling(20, temperature=0))
     assert tasks[3].broken in turn.text
     assert passes.call_count < 0.7 * len(turn.sampled_ids)
+
+
+def test_a_finished_lane_is_refilled_while_the_others_go_on(random_model):
+    policy = tiny.policy_for(random_model)
+    policy._engine._grain = replace(policy._engine._grain, lanes=2)
+    stops = [(), *[tuple("aeiost")] * 6]
+    requests = [
+        Request(Conversation((Message("user", str(number)),), stop=stop), seed=0)
+        for number, stop in enumerate(stops)
+    ]
+
+    async def order():
+        return [index async for index, _ in policy.replies(requests, Sampling(80, temperature=0.8))]
+
+    assert wait_for(order()) == [1, 2, 3, 4, 5, 6, 0]
+
+
+def test_a_later_turn_reads_only_what_is_new(both_paths):
+    first = Conversation((Message("user", "Name the pets. " * 20),))
+    second = first.continued("SELECT", Observation("Try again."))
+    found = []
+    for policy in both_paths:
+        (opening,) = tiny.turns_for(policy, [Request(first, 0)], Sampling(3))
+        with mock.patch.object(decoding, "hidden_states", wraps=decoding.hidden_states) as passes:
+            found.append(tiny.turns_for(policy, [Request(second, 1)], Sampling(3)))
+        for call in passes.call_args_list:
+            assert min(call.args[2]) >= len(opening.context_ids)
+    assert_same_turns(*found)
+
+
+def test_the_cache_does_not_outlive_the_weights_that_filled_it(random_model):
+    first = Conversation((Message("user", "Name the pets."),))
+    second = [Request(first.continued("SELECT", Observation("Try again.")), 1)]
+    policy = tiny.policy_for(random_model)
+    tiny.turns_for(policy, [Request(first, 0)], Sampling(3))
+    for weight in policy.trainable_weights().values():
+        weight.data.zero_()
+    policy.weights_changed(0)
+    bare = tiny.policy_for(random_model, adapted=False)
+    assert_same_turns(*(tiny.turns_for(each, second, Sampling(3)) for each in (policy, bare)))

@@ -1,6 +1,6 @@
 """A policy: whatever answers a batch of conversations."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, Protocol, Self
@@ -70,5 +70,7 @@ class Turn:
 
 
 class Policy(Protocol):
-    async def reply(self, requests: Sequence[Request], sampling: Sampling) -> list[Turn]:
-        """One turn for each request, in order."""
+    def replies(
+        self, requests: Sequence[Request], sampling: Sampling
+    ) -> AsyncIterator[tuple[int, Turn]]:
+        """One turn for each request, as soon as it is ready, after that request's index."""

@@ -31,8 +31,8 @@ class LearnSettings(Settings):
     final_rate_share: Share = 0.1
     """Where a falling schedule ends, as a share of `learning_rate`."""
     max_grad_norm: PositiveFloat = 1.0
-    micro_batch_tokens: PositiveInt = 512
-    """Bounds memory. It does not change the gradient."""
+    micro_batch_tokens: PositiveInt | None = None
+    """The most in a micro-batch, if memory allows. It does not change the gradient."""
     average_weights: bool = True
     """End with an average of the later steps' weights, which is steadier than the last alone."""
 

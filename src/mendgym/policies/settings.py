@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from mendgym.core.settings import Settings
 
@@ -15,3 +15,5 @@ class ModelSettings(Settings):
     path: Literal["auto", "tree", "plain"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    memory_gb: PositiveFloat | None = None
+    """What the model and its work may take on the device. By default, most of what it has."""

@@ -30,9 +30,13 @@ async def play(policy: Policy, episodes: Sequence[Episode], sampling: Sampling) 
     games = [_Game(episode) for episode in episodes]
     await asyncio.gather(*(game.start() for game in games))
     while waiting := [game for game in games if game.result is None]:
-        turns = await policy.reply([game.request() for game in waiting], sampling)
+        grading = []
+        async for index, turn in policy.replies([game.request() for game in waiting], sampling):
+            grading.append(asyncio.create_task(waiting[index].take(turn)))
+            with phase("grading"):
+                await asyncio.sleep(0)  # Sets the grader going while the policy samples on.
         with phase("grading"):
-            await asyncio.gather(*map(_Game.take, waiting, turns))
+            await asyncio.gather(*grading)
     return [game.result for game in games if game.result is not None]
 
 

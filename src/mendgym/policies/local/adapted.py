@@ -1,13 +1,16 @@
-"""Views of a model: the same weights, behind quicker linear layers."""
+"""Views of a model: the same weights, behind quicker or leaner layers."""
 
 import copy
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from peft.tuners.lora import Linear as LoraLinear
 from peft.tuners.tuners_utils import BaseTunerLayer
 from torch import Tensor, nn
-from transformers import PreTrainedModel
+from torch.utils.checkpoint import checkpoint
+from transformers import GradientCheckpointingLayer, PreTrainedModel
 
 
 def linear_layers(module: nn.Module) -> Iterator[nn.Module]:
@@ -30,12 +33,49 @@ def view_with(model: PreTrainedModel, layers: Mapping[int, nn.Module]) -> PreTra
 
 
 def training_view(model: PreTrainedModel) -> PreTrainedModel:
+    """For the architectures that take the prefix tree, which share one feed-forward block."""
     adapted = (layer for layer in linear_layers(model) if isinstance(layer, LoraLinear))
-    return view_with(model, {id(layer): _AdaptedLinear(layer) for layer in adapted})
+    view = view_with(model, {id(layer): _AdaptedLinear(layer) for layer in adapted})
+    blocks: Any = view.base_model.layers
+    for block in blocks:
+        block.mlp = _LeanFeedForward(block.mlp)
+    return view
+
+
+@contextmanager
+def recomputing_layers(model: PreTrainedModel) -> Iterator[None]:
+    """Gradient checkpointing. Transformers' own needs training mode, which turns dropout on."""
+    layers: list[Any] = [m for m in model.modules() if isinstance(m, GradientCheckpointingLayer)]
+    for layer in layers:
+        layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward
+
+
+class _LeanFeedForward(nn.Module):
+    """Keeps two of its four wide activations for the backward pass, and recomputes the others."""
+
+    def __init__(self, source: Any) -> None:
+        super().__init__()
+        self._source = source
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        gate, up = self._source.gate_proj(inputs), self._source.up_proj(inputs)
+        outputs: Tensor = checkpoint(
+            self._narrow, gate, up, use_reentrant=False, preserve_rng_state=False
+        )
+        return outputs
+
+    def _narrow(self, gate: Tensor, up: Tensor) -> Tensor:
+        outputs: Tensor = self._source.down_proj(self._source.act_fn(gate) * up)
+        return outputs
 
 
 class _AdaptedLinear(nn.Module):
-    """Adds the adapter's product in place, where PEFT scales and adds two full-width copies."""
+    """Sums its products in place, where PEFT scales and adds two full-width copies."""
 
     def __init__(self, source: Any) -> None:
         super().__init__()
@@ -43,9 +83,9 @@ class _AdaptedLinear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         source, rows = self._source, inputs.flatten(end_dim=-2)
-        outputs = nn.functional.linear(rows, source.weight, source.bias)
-        for name in source.active_adapters:
-            down, up = source.lora_A[name].weight, source.lora_B[name].weight
-            narrow = nn.functional.linear(rows, down) * source.scaling[name]
-            outputs.addmm_(narrow, up.T.to(narrow.dtype))
+        (name,) = source.active_adapters
+        narrow = nn.functional.linear(rows, source.lora_A[name].weight) * source.scaling[name]
+        outputs = nn.functional.linear(narrow, source.lora_B[name].weight, source.bias)
+        # The costly product comes last, because recomputation stops just short of it.
+        outputs.addmm_(rows.to(outputs.dtype), source.weight.T)
         return outputs.view(*inputs.shape[:-1], -1)

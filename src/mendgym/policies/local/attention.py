@@ -1,9 +1,11 @@
 """Running a transformers model over a prefix tree, through its attention interface."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, PreTrainedConfig, PreTrainedModel
@@ -14,6 +16,12 @@ TREE_ATTENTION = "mendgym_tree"
 
 # Tokens meet only in plain attention, and logits are the head's output unchanged.
 _TREE_ARCHITECTURES = {"llama", "mistral", "qwen2", "qwen3"}
+
+Attention = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
+"""From a layer's number, its queries, keys and values, and their scale, to the mixed values.
+
+All four tensors are [tokens, heads, width].
+"""
 
 
 def tree_obstacle(config: PreTrainedConfig) -> str | None:
@@ -27,60 +35,60 @@ def tree_obstacle(config: PreTrainedConfig) -> str | None:
     return None
 
 
-class NodeCache:
-    """Keys and values by node number, allocated ahead so that decoding seldom copies them."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._layers: dict[int, Tensor] = {}
-
-    def extend(self, layer: int, start: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        """Stores the nodes from `start` on, and returns all so far: [1, heads, nodes, width]."""
-        _, heads, count, width = keys.shape
-        if layer not in self._layers:
-            self._layers[layer] = keys.new_empty(2, 1, heads, self._capacity, width)
-        if (held := self._layers[layer]).shape[3] < start + count:  # Rejected drafts took the room.
-            self._layers[layer] = keys.new_empty(2, 1, heads, 2 * (start + count), width)
-            self._layers[layer][:, :, :, :start] = held[:, :, :, :start]
-        stored = self._layers[layer][:, :, :, : start + count]
-        stored[0, :, :, start:] = keys
-        stored[1, :, :, start:] = values
-        return stored[0], stored[1]
-
-
-@dataclass(frozen=True)
-class _TreePass:
-    """What every layer of one forward pass needs to know."""
-
-    start: int
-    cache: NodeCache | None
-    columns: Tensor | None
-    """The nodes attended to, where they are few enough to be worth picking out."""
-    bias: Tensor
-    """[query heads per key head x new nodes, columns]: zero where attention is allowed."""
-
-
 def hidden_states(
-    model: PreTrainedModel, tree: PrefixTree, nodes: range, cache: NodeCache | None = None
+    model: PreTrainedModel, tokens: Sequence[int], positions: Sequence[int], attention: Attention
 ) -> Tensor:
-    """[nodes, hidden]. Nodes before `nodes.start` must be in the cache."""
-    device, config = model.device, model.config
-    visible = torch.from_numpy(tree.visibility(nodes.start, nodes.stop)).to(device)
-    columns: Tensor | None = visible.any(dim=0).nonzero().squeeze(1)
-    if columns is not None and 2 * len(columns) < nodes.stop:
-        visible = visible[:, columns]
-    else:
-        columns = None
-    bias = torch.zeros_like(visible, dtype=model.dtype).masked_fill_(~visible, -torch.inf)
-    bias = bias.repeat(config.num_attention_heads // config.num_key_value_heads, 1)
+    """[tokens, hidden]"""
     output = model.base_model(
-        input_ids=torch.tensor([tree.tokens[nodes.start : nodes.stop]], device=device),
-        position_ids=torch.tensor([tree.depths[nodes.start : nodes.stop]], device=device),
+        input_ids=torch.tensor([tokens], device=model.device),
+        position_ids=torch.tensor([positions], device=model.device),
         use_cache=False,
-        tree_pass=_TreePass(nodes.start, cache, columns, bias),
+        tree_attention=attention,
     )
     hidden: Tensor = output.last_hidden_state[0]
     return hidden
+
+
+def bias_of(visible: NDArray[np.bool_], model: PreTrainedModel) -> Tensor:
+    """Zero where attention is allowed, with the rows repeated for each query head of a key head.
+
+    Those heads are folded into extra rows, so that keys are never repeated.
+    """
+    hidden = torch.from_numpy(~visible).to(model.device)
+    bias = torch.zeros_like(hidden, dtype=model.dtype).masked_fill_(hidden, -torch.inf)
+    return bias.tile(model.config.num_attention_heads // model.config.num_key_value_heads, 1)
+
+
+class TreeAttention:
+    """Over a whole tree, in blocks of nodes that each meet only their own ancestors.
+
+    A sorted tree keeps a group's nodes together, so the cost is linear in the number of groups.
+    """
+
+    def __init__(self, model: PreTrainedModel, tree: PrefixTree, block_nodes: int) -> None:
+        self._block_nodes = block_nodes
+        self._blocks = []
+        for start in range(0, len(tree), block_nodes):
+            visible = tree.visibility(start, min(start + block_nodes, len(tree)))
+            (ancestors,) = visible.any(axis=0).nonzero()
+            seen = torch.from_numpy(ancestors).to(model.device)
+            self._blocks.append((seen, bias_of(visible[:, ancestors], model)))
+
+    def __call__(
+        self, layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float
+    ) -> Tensor:
+        _, key_heads, width = keys.shape
+        mixed = []
+        for rows, (seen, bias) in zip(queries.split(self._block_nodes), self._blocks, strict=True):
+            found = scaled_dot_product_attention(
+                rows.transpose(0, 1).reshape(1, key_heads, -1, width),
+                keys.index_select(0, seen).transpose(0, 1)[None],
+                values.index_select(0, seen).transpose(0, 1)[None],
+                bias,
+                scale=scale,
+            )
+            mixed.append(found[0].unflatten(1, (-1, len(rows))).permute(2, 0, 1, 3))
+        return torch.cat(mixed).reshape(queries.shape)
 
 
 def _attend(
@@ -90,18 +98,12 @@ def _attend(
     values: Tensor,
     attention_mask: None,
     *,
-    tree_pass: _TreePass,
+    tree_attention: Attention,
     scaling: float,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    if tree_pass.cache is not None:
-        keys, values = tree_pass.cache.extend(module.layer_idx, tree_pass.start, keys, values)
-    if tree_pass.columns is not None:
-        keys, values = (part.index_select(2, tree_pass.columns) for part in (keys, values))
-    # Query heads that share a key head become extra rows, so keys are never repeated.
-    folded = queries.reshape(1, keys.shape[1], -1, queries.shape[-1])
-    mixed = scaled_dot_product_attention(folded, keys, values, tree_pass.bias, scale=scaling)
-    return mixed.reshape(queries.shape).transpose(1, 2), None
+    queries, keys, values = (part.squeeze(0).transpose(0, 1) for part in (queries, keys, values))
+    return tree_attention(module.layer_idx, queries, keys, values, scaling)[None], None
 
 
 AttentionInterface.register(TREE_ATTENTION, _attend)

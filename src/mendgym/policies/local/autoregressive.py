@@ -3,8 +3,10 @@
 import copy
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -16,8 +18,11 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from mendgym.core.phases import phase
 from mendgym.core.policy import Conversation, Finish, Request, Sampling, Turn
+from mendgym.policies.local.adapted import recomputing_layers
 from mendgym.policies.local.chat import ChatCodec
 from mendgym.policies.local.engine import Engine, Scores, States
+from mendgym.policies.local.hardware import Grain
+from mendgym.policies.local.memory import MemoryPlan
 from mendgym.policies.local.pending import PendingReply
 from mendgym.policies.local.plain_engine import PlainEngine
 from mendgym.policies.local.tree_engine import TreeEngine
@@ -29,7 +34,10 @@ _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
 
 class AutoregressivePolicy:
     def __init__(
-        self, model: PreTrainedModel | PeftModel, tokenizer: PreTrainedTokenizerBase, *, tree: bool
+        self,
+        model: PreTrainedModel | PeftModel,
+        tokenizer: PreTrainedTokenizerBase,
+        memory: MemoryPlan,
     ) -> None:
         model.eval()  # In training too: dropout would make scores disagree with the sampler.
         self._model = model
@@ -37,37 +45,42 @@ class AutoregressivePolicy:
         network = model.get_base_model() if isinstance(model, PeftModel) else model
         self._network = cast(PreTrainedModel, network)
         self._codec = ChatCodec(tokenizer, _end_ids(self._network, tokenizer))
-        self._engine: Engine = (TreeEngine if tree else PlainEngine)(self._network)
+        self.memory = memory
+        engine = TreeEngine if memory.tree else PlainEngine
+        self._engine: Engine = engine(self._network, memory.cached_tokens)
         self._version = 0
         text_config = self._network.config.get_text_config()
         self.context_limit: int | None = getattr(text_config, "max_position_embeddings", None)
         self.width: int = self._network.get_output_embeddings().in_features
 
-    async def reply(self, requests: Sequence[Request], sampling: Sampling) -> list[Turn]:
+    async def replies(
+        self, requests: Sequence[Request], sampling: Sampling
+    ) -> AsyncIterator[tuple[int, Turn]]:
         conversations = dict.fromkeys(request.conversation for request in requests)
         contexts = {each: self._codec.context(each) for each in conversations}
-        pending = [
+        indices = {
             PendingReply(
                 contexts[request.conversation],
                 random.Random(request.seed),
                 sampling.max_tokens,
                 partial(self._codec.is_complete, request.conversation),
-            )
-            for request in requests
-        ]
-        fitting = [each for each in pending if self.fits(len(each.context) + each.max_tokens)]
-        self._engine.sample(fitting, sampling)
-        return [
-            Turn(
-                self._codec.reply_text(request.conversation, reply.tokens),
+                any(message.role == "assistant" for message in request.conversation.messages),
+            ): index
+            for index, request in enumerate(requests)
+        }
+        has_room = {each: self.fits(len(each.context) + each.max_tokens) for each in indices}
+        sampled = self._engine.sample([each for each in indices if has_room[each]], sampling)
+        for reply in chain((each for each in indices if not has_room[each]), sampled):
+            index = indices[reply]
+            turn = Turn(
+                self._codec.reply_text(requests[index].conversation, reply.tokens),
                 reply.finish or Finish.NO_ROOM,
                 reply.context,
                 tuple(reply.tokens),
                 tuple(reply.logprobs),
                 self._version,
             )
-            for request, reply in zip(requests, pending, strict=True)
-        ]
+            yield index, turn
 
     def fits(self, tokens: int) -> bool:
         return self.context_limit is None or tokens <= self.context_limit
@@ -77,18 +90,21 @@ class AutoregressivePolicy:
         context = self._codec.context(conversation)
         return Turn(reply, Finish.STOP, context, self._codec.reply_ids(conversation, reply))
 
-    def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
+    def score(
+        self, turns: Sequence[Turn], temperature: float, budget: int | None
+    ) -> Iterator[Scores]:
         """The sampled tokens' log-probabilities, with gradients, in micro-batches."""
-        return self._in_precision(self._engine.score(turns, temperature, budget))
+        return self._micro_batches(partial(self._engine.score, turns, temperature), turns, budget)
 
-    def states(self, turns: Sequence[Turn], budget: int) -> Iterator[States]:
-        return self._in_precision(self._engine.states(turns, budget))
+    def states(self, turns: Sequence[Turn], budget: int | None) -> Iterator[States]:
+        return self._micro_batches(partial(self._engine.states, turns), turns, budget)
 
     def twin(self) -> "AutoregressivePolicy":
         # Seeding deepcopy's memo shares the frozen weights.
         frozen = {id(each): each for each in self._model.parameters() if not each.requires_grad}
-        tree = isinstance(self._engine, TreeEngine)
-        return AutoregressivePolicy(copy.deepcopy(self._model, frozen), self._tokenizer, tree=tree)
+        return AutoregressivePolicy(
+            copy.deepcopy(self._model, frozen), self._tokenizer, self.memory
+        )
 
     def freeze_all_but_last(self, layers: int) -> None:
         first = self._network.config.get_text_config().num_hidden_layers - layers
@@ -99,12 +115,18 @@ class AutoregressivePolicy:
     def reads_tokens_of(self, other: "AutoregressivePolicy") -> bool:
         return self._tokenizer.get_vocab() == other._tokenizer.get_vocab()
 
-    def _in_precision(self, batches: Iterator[T]) -> Iterator[T]:
+    def _micro_batches(
+        self, read: Callable[[int], Iterator[T]], turns: Sequence[Turn], budget: int | None
+    ) -> Iterator[T]:
         device, dtype = self._network.device, self._network.dtype
+        longest = max((len(turn.context_ids) + len(turn.sampled_ids) for turn in turns), default=0)
+        room, recompute = self.memory.micro_batch(longest)
+        batches = read(min(room, budget or Grain.of(device).micro_batch_tokens))
         while True:
             # The adapter is float32 whatever the base is. Backward passes run outside autocast.
             autocast = torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
-            with phase("forward"), autocast:
+            layers = recomputing_layers(self._engine.model) if recompute else nullcontext()
+            with phase("forward"), autocast, layers:
                 batch = next(batches, None)
             if batch is None:
                 return

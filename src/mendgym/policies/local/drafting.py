@@ -17,21 +17,22 @@ _Follows = dict[tuple[int, ...], int]
 
 
 class Drafter:
-    def __init__(self, replies: Sequence[PendingReply]) -> None:
-        # By identity, since siblings share one tuple and hashing a long one is slow.
-        self._follows: dict[int, _Follows] = {}
-        for context in {id(reply.context): reply.context for reply in replies}.values():
-            follows = self._follows[id(context)] = {}
-            for end in range(1, len(context)):
-                _note(follows, context[max(end - _LONGEST_MATCH, 0) : end], context[end])
+    def __init__(self) -> None:
+        self._follows: dict[PendingReply, _Follows] = {}
         # How often a match of each length proves right depends on the model and the temperature.
         lengths = range(_LONGEST_MATCH + 1)
         self._right = [_PRIOR_TRIES * length / (length + 1) for length in lengths]
         self._tries = [_PRIOR_TRIES for _ in lengths]
 
+    def admit(self, siblings: Sequence[PendingReply]) -> None:
+        context, follows = siblings[0].context, _Follows()
+        for end in range(1, len(context)):
+            _note(follows, context[max(end - _LONGEST_MATCH, 0) : end], context[end])
+        self._follows |= dict.fromkeys(siblings, follows)
+
     def observe(self, replies: Sequence[PendingReply]) -> None:
         """Learns from the token that each has just drawn."""
-        drawn = [(self._follows[id(r.context)], _tail(r, _LONGEST_MATCH + 1)) for r in replies]
+        drawn = [(self._follows[reply], _tail(reply, _LONGEST_MATCH + 1)) for reply in replies]
         # All are scored first, or a reply would seem to be foretold by the twin beside it.
         for follows, tail in drawn:
             if match := _longest_match(follows, tail[:-1]):
@@ -39,10 +40,13 @@ class Drafter:
                 self._right[len(match)] += follows[match] == tail[-1]
         for follows, tail in drawn:
             _note(follows, tail[:-1], tail[-1])
+        for reply in replies:
+            if reply.finish is not None:
+                del self._follows[reply]
 
     def draft(self, reply: PendingReply, least_chance: float) -> Iterator[int]:
         """The next tokens, for as long as all are right with at least that chance."""
-        follows, recent = self._follows[id(reply.context)], _tail(reply, _LONGEST_MATCH)
+        follows, recent = self._follows[reply], _tail(reply, _LONGEST_MATCH)
         chance = 1.0
         # A reply's last token needs no node.
         for _ in range(min(_LONGEST_DRAFT, reply.max_tokens - len(reply.tokens) - 1)):

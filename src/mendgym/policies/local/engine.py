@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from mendgym.core.policy import Sampling, Turn
 from mendgym.policies.local.pending import PendingReply
@@ -30,8 +31,11 @@ class States:
 
 
 class Engine(Protocol):
-    def sample(self, replies: Sequence[PendingReply], sampling: Sampling) -> None:
-        """Extends every reply until it finishes."""
+    model: PreTrainedModel
+    """The one that `score` and `states` run."""
+
+    def sample(self, replies: Sequence[PendingReply], sampling: Sampling) -> Iterator[PendingReply]:
+        """Extends every reply, and yields each as it finishes."""
 
     def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
         """Every turn once, in micro-batches of about `budget` tokens.

@@ -1,7 +1,10 @@
 """Choosing the device and the precision, and tuning the process for them."""
 
 import ctypes
+import os
 import platform
+from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
@@ -9,6 +12,46 @@ from mendgym.core.errors import InputError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _KEPT_BYTES = 2**30
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+@dataclass(frozen=True)
+class Grain:
+    """How coarsely a device likes its work. None of this changes a result beyond rounding."""
+
+    micro_batch_tokens: int
+    block_nodes: int
+    """The nodes whose attention is one call, in training."""
+    lanes: int
+    """The prompts whose replies are sampled together."""
+    pass_nodes: int
+    """The most nodes that prompts or drafts add to one pass of the sampler."""
+    spare_nodes: int
+    """Wasted nodes that are worth the chance of saving a pass, which reads every weight once."""
+    spare_scores: int
+    """Attention scores of padding that are worth saving a call."""
+
+    @classmethod
+    def of(cls, device: torch.device) -> "Grain":
+        return _FINE if device.type == "cpu" else _COARSE
+
+
+_FINE = Grain(
+    micro_batch_tokens=512,
+    block_nodes=128,
+    lanes=24,
+    pass_nodes=384,
+    spare_nodes=8,
+    spare_scores=1000,
+)
+_COARSE = Grain(
+    micro_batch_tokens=8192,
+    block_nodes=2048,
+    lanes=256,
+    pass_nodes=4096,
+    spare_nodes=256,
+    spare_scores=10**6,
+)
 
 
 def choose_device(requested: str) -> torch.device:
@@ -29,6 +72,15 @@ def choose_dtype(requested: str, device: torch.device) -> torch.dtype:
         features = torch.cpu.get_capabilities()
         native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+def memory_bytes(device: torch.device) -> int:
+    """All that it has, not what is free now, so that a resumed run makes the same choices."""
+    if device.type == "cuda":
+        return int(torch.cuda.get_device_properties(device).total_memory)
+    limits = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min([installed, *(int(limit) for limit in limits if limit.isdigit())])
 
 
 def keep_freed_memory() -> None:

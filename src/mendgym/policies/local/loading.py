@@ -11,8 +11,10 @@ import transformers
 from peft import LoraConfig, PeftConfig, PeftModel, get_peft_model
 from safetensors import SafetensorError
 from transformers import (
+    AutoConfig,
     AutoModelForCausalLM,
     AutoTokenizer,
+    PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
@@ -21,6 +23,7 @@ from mendgym.core.errors import InputError
 from mendgym.policies.local.attention import tree_obstacle
 from mendgym.policies.local.autoregressive import AutoregressivePolicy
 from mendgym.policies.local.hardware import choose_device, choose_dtype, keep_freed_memory
+from mendgym.policies.local.memory import MemoryPlan, Shape
 from mendgym.policies.settings import ModelSettings
 
 logger = logging.getLogger(__name__)
@@ -35,10 +38,17 @@ def load_policy(
     device = choose_device(settings.device)
     dtype = choose_dtype(settings.precision, device)
     has_adapter = (Path(settings.name) / "adapter_config.json").is_file()
-    base_name = settings.name
+    base_name, rank = settings.name, settings.lora_rank
     if has_adapter:
         with _loading(settings.name):
-            base_name = str(PeftConfig.from_pretrained(settings.name).base_model_name_or_path)
+            adapter = PeftConfig.from_pretrained(settings.name)
+        base_name, rank = str(adapter.base_model_name_or_path), getattr(adapter, "r", rank)
+    with _loading(base_name):
+        config = AutoConfig.from_pretrained(base_name, trust_remote_code=False)
+        shape = Shape.of(config)
+    tree, trains = _chooses_tree(config, settings), training_seed is not None
+    memory = MemoryPlan(shape, device, dtype, tree, rank if trains else 0, settings.memory_gb)
+    memory.require_room(prompt=0, reply=0)  # Before the weights are read, which could be fatal.
     with _loading(base_name):
         base = AutoModelForCausalLM.from_pretrained(
             base_name, dtype=dtype, use_safetensors=True, trust_remote_code=False
@@ -49,16 +59,14 @@ def load_policy(
     model: PreTrainedModel | PeftModel = base
     if has_adapter:
         with _loading(settings.name):
-            trainable = training_seed is not None
-            model = PeftModel.from_pretrained(base, settings.name, is_trainable=trainable)
+            model = PeftModel.from_pretrained(base, settings.name, is_trainable=trains)
     elif training_seed is not None:
         model = _with_new_adapter(base, settings, training_seed)
     model.to(device)
 
-    tree = _chooses_tree(base, settings)
     path, precision = "prefix-tree" if tree else "plain", str(dtype).removeprefix("torch.")
     logger.info("Loaded %s: %s, %s, %s path", settings.name, device, precision, path)
-    return AutoregressivePolicy(model, tokenizer, tree=tree)
+    return AutoregressivePolicy(model, tokenizer, memory)
 
 
 @contextmanager
@@ -92,10 +100,10 @@ def _with_new_adapter(base: PreTrainedModel, settings: ModelSettings, seed: int)
         return cast(PeftModel, get_peft_model(base, config))
 
 
-def _chooses_tree(model: PreTrainedModel, settings: ModelSettings) -> bool:
+def _chooses_tree(config: PreTrainedConfig, settings: ModelSettings) -> bool:
     if settings.path == "plain":
         return False
-    obstacle = tree_obstacle(model.config)
+    obstacle = tree_obstacle(config)
     if obstacle and settings.path == "tree":
         raise InputError(f"model.path=tree is not possible: {obstacle}")
     if obstacle:

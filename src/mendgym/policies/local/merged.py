@@ -16,15 +16,16 @@ class MergedModel:
     def __init__(self, model: PreTrainedModel) -> None:
         self._layers = {id(layer): _MergedLinear(layer) for layer in linear_layers(model)}
         self._model = view_with(model, self._layers)
-        self._stale = list(self._layers.values())
 
-    def invalidate(self) -> None:
-        self._stale = [layer for layer in self._layers.values() if layer.adapted or layer.empty]
+    def release(self) -> None:
+        """Frees the copy. Making it again costs little beside a step."""
+        for layer in self._layers.values():
+            layer.merged = None
 
     def current(self) -> PreTrainedModel:
-        while self._stale:
-            self._stale[-1].refresh()
-            self._stale.pop()
+        for layer in self._layers.values():
+            if layer.merged is None:
+                layer.merge()
         return self._model
 
 
@@ -33,30 +34,24 @@ class _MergedLinear(nn.Module):
         super().__init__()
         self._source = source
         self._bias: Tensor | None = source.bias
-        self._weight: Tensor | None = None
-        self.adapted = isinstance(source, LoraLinear)
-
-    @property
-    def empty(self) -> bool:
-        return self._weight is None
+        self.merged: Tensor | None = None
 
     @torch.no_grad()
-    def refresh(self) -> None:
+    def merge(self) -> None:
         source, weight = self._source, self._source.weight.detach()
-        for name in source.active_adapters if self.adapted else ():
+        for name in source.active_adapters if isinstance(source, LoraLinear) else ():
             down, up = source.lora_A[name].weight, source.lora_B[name].weight
             # Summed at the adapter's precision, and rounded once.
             merged = torch.addmm(weight.to(up.dtype), up, down, alpha=source.scaling[name])
             weight = merged.to(weight.dtype)
-        self._weight = None  # Freed first, so that the new weight can take its place.
-        self._weight = _packed(weight)
+        self.merged = _packed(weight)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        assert self._weight is not None
-        if not self._weight.is_mkldnn:
-            return nn.functional.linear(inputs, self._weight, self._bias)
+        assert self.merged is not None
+        if not self.merged.is_mkldnn:
+            return nn.functional.linear(inputs, self.merged, self._bias)
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
-            inputs, self._weight, self._bias, "none", [], ""
+            inputs, self.merged, self._bias, "none", [], ""
         )
         return outputs
 

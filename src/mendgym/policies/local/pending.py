@@ -11,13 +11,15 @@ from mendgym.core.errors import InfrastructureError
 from mendgym.core.policy import Finish, Sampling
 
 
-@dataclass
+@dataclass(eq=False)
 class PendingReply:
     context: tuple[int, ...]
     randomness: random.Random
     """Its own, so that what is drawn does not depend on the rest of the batch."""
     max_tokens: int
     is_complete: Callable[[Sequence[int]], bool]
+    follows_up: bool = False
+    """Whether its conversation has had a reply before."""
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     finish: Finish | None = None

@@ -15,28 +15,30 @@ _SAMPLING_TOKENS = 8192
 
 
 class PlainEngine:
-    def __init__(self, model: PreTrainedModel) -> None:
-        self._model = model
+    def __init__(self, model: PreTrainedModel, cached_tokens: int) -> None:
+        self.model = model
+        self._sampling_tokens = min(cached_tokens, _SAMPLING_TOKENS)
 
     def weights_changed(self) -> None:
         """Nothing to refresh: it samples from the very weights that are trained."""
 
-    def sample(self, replies: Sequence[PendingReply], sampling: Sampling) -> None:
+    def sample(self, replies: Sequence[PendingReply], sampling: Sampling) -> Iterator[PendingReply]:
         lengths = [len(reply.context) + reply.max_tokens for reply in replies]
-        for indices in _padded_batches(lengths, _SAMPLING_TOKENS):
-            self._decode([replies[index] for index in indices], sampling)
+        for indices in _padded_batches(lengths, self._sampling_tokens):
+            self._decode(batch := [replies[index] for index in indices], sampling)
+            yield from batch
 
     def score(self, turns: Sequence[Turn], temperature: float, budget: int) -> Iterator[Scores]:
         for indices, inputs, targets, is_target in self._batches(turns, budget):
             width = targets.shape[1]
-            logits = self._model(**inputs, use_cache=False, logits_to_keep=width).logits[:, -width:]
+            logits = self.model(**inputs, use_cache=False, logits_to_keep=width).logits[:, -width:]
             logprobs = (logits.float() / temperature).log_softmax(dim=-1)
             chosen = logprobs.gather(-1, targets.unsqueeze(-1)).squeeze(-1)
             yield Scores(indices, chosen.masked_select(is_target))
 
     def states(self, turns: Sequence[Turn], budget: int) -> Iterator[States]:
         for indices, inputs, targets, is_target in self._batches(turns, budget):
-            output = self._model(
+            output = self.model(
                 **inputs, use_cache=False, logits_to_keep=1, output_hidden_states=True
             )
             yield States(indices, output.hidden_states[-1][:, -targets.shape[1] :][is_target])
@@ -58,7 +60,7 @@ class PlainEngine:
         cache = None
         while rows := [row for row, reply in enumerate(replies) if reply.finish is None]:
             with phase("prefill" if cache is None else "decode"):
-                output = self._model(
+                output = self.model(
                     input_ids=ids,
                     attention_mask=mask,
                     position_ids=_positions(mask)[:, -ids.shape[1] :],
@@ -76,7 +78,7 @@ class PlainEngine:
         width = max(map(len, sequences))
         ids = [[0] * (width - len(row)) + list(row) for row in sequences]
         mask = [[0] * (width - len(row)) + [1] * len(row) for row in sequences]
-        device = self._model.device
+        device = self.model.device
         return torch.tensor(ids, device=device), torch.tensor(mask, device=device)
 
 

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 ROOT = -1
 
+OVERSHOOT = 1.5
+"""How far a batch may always grow past its first sequence."""
+
 
 class PrefixTree:
     """Nodes are numbered as they are added, so a parent always comes before its children."""
@@ -57,15 +60,15 @@ def pack(sequences: Sequence[tuple[int, ...]], budget: int) -> list[list[int]]:
     """Splits sequences, by index, into batches whose trees have at most `budget` nodes.
 
     Cuts fall where neighbours share least, because what they share is computed on both sides.
-    For the same reason, a batch may always grow to one and a half times its first sequence.
+    For the same reason, a batch may always grow to `OVERSHOOT` times its first sequence.
     """
     order = sorted(range(len(sequences)), key=lambda index: sequences[index])
     lengths = [len(sequences[index]) for index in order]
-    shared = [0] + [_common(sequences[a], sequences[b]) for a, b in pairwise(order)]
+    shared = [0] + [common_length(sequences[a], sequences[b]) for a, b in pairwise(order)]
     batches = []
     start = 0
     while start < len(order):
-        limit = max(budget, lengths[start] * 1.5)
+        limit = max(budget, lengths[start] * OVERSHOOT)
         size, stop = lengths[start], start + 1
         while stop < len(order) and (size := size + lengths[stop] - shared[stop]) <= limit:
             stop += 1
@@ -77,6 +80,6 @@ def pack(sequences: Sequence[tuple[int, ...]], budget: int) -> list[list[int]]:
     return batches
 
 
-def _common(first: Sequence[int], second: Sequence[int]) -> int:
+def common_length(first: Sequence[int], second: Sequence[int]) -> int:
     pairs = enumerate(zip(first, second, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
