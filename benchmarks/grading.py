@@ -7,7 +7,6 @@ for the buggy ones is mostly a matter of timeouts. Run it on an idle machine.
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
@@ -16,12 +15,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from data import DATA
+
 from mendgym.kinds.python.exam import hidden_exam
 from mendgym.kinds.python.importers import IMPORTERS
 from mendgym.kinds.python.task import PythonTask
 from mendgym.sandbox.pool import cores, in_parallel
 
-DATA = Path(os.environ.get("MENDGYM_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 TIMEOUT_SECONDS = 3
 """HumanEval's own."""
 

@@ -1,9 +1,9 @@
 """Grades the references of public data sets, and answers that must fail, naming each exception."""
 
-import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+
+from data import DATA
 
 from mendgym.core.errors import BrokenTaskError
 from mendgym.core.task import Task
@@ -11,8 +11,6 @@ from mendgym.kinds.math import importers as maths
 from mendgym.kinds.math.answers import boxed
 from mendgym.kinds.python import importers as python
 from mendgym.kinds.registry import for_each, kind_of
-
-DATA = Path(os.environ.get("MENDGYM_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 
 
 def report(title: str, tasks: Sequence[Task], answers: Sequence[str], *, right: bool) -> None:

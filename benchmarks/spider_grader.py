@@ -6,7 +6,6 @@ a hidden variant rejects are printed beside their references.
 
 import argparse
 import json
-import os
 import re
 import sqlite3
 import statistics
@@ -16,6 +15,8 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any
 
+from data import DATA
+
 from mendgym.core.grade import Verdict
 from mendgym.kinds.sql.cheats import as_literals
 from mendgym.kinds.sql.generator import make_tasks
@@ -23,8 +24,6 @@ from mendgym.kinds.sql.grader import grade_query
 from mendgym.kinds.sql.spider import read_spider
 from mendgym.kinds.sql.task import SqlTask
 from mendgym.kinds.sql.working import WorkingQuery
-
-DATA = Path(os.environ.get("MENDGYM_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 
 Rows = list[tuple[Any, ...]]
 
