@@ -235,7 +235,7 @@ def test_each_task_gives_its_best_distinct_solved_episodes(source_with):
         episode("keyword", NAMES, solved=False, reward=2),
         *[episode("table", AGES)] * 3,
     )
-    replies = [example.exchanges[0][1] for example in examples_of(source)]
+    replies = [example.replies[0] for example in examples_of(source)]
     assert replies == [reply_with(query) for query in (best, latest, AGES)]
     assert len(examples_of(source, "supervised.episodes_per_task=9")) == 4
 

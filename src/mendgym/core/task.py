@@ -1,6 +1,8 @@
 """A task: plain data, one JSON line."""
 
 import os
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -17,9 +19,15 @@ from pydantic import (
 from mendgym.core.seeds import derive_seed
 
 
+def locator(folder: Path) -> Callable[[Path], Path]:
+    """Makes a task file's paths absolute, each once: thousands of lines may name one database."""
+    # Unlike resolve(), realpath() survives a loop of links.
+    return cache(lambda path: Path(os.path.realpath(folder / path)))
+
+
 def _from_task_file(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder", Path())
-    return Path(os.path.realpath(folder / path))  # Unlike resolve(), it survives a loop of links.
+    locate: Callable[[Path], Path] = (info.context or {}).get("locate") or locator(Path())
+    return locate(path)
 
 
 def _to_task_file(path: Path, info: SerializationInfo) -> str:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from mendgym.core.errors import InputError, describe_invalid
 from mendgym.core.files import read_records, write_records
-from mendgym.core.task import Task
+from mendgym.core.task import Task, locator
 
 FORMAT = 1
 """The version of a task line. A line without a `format` field is version 1."""
@@ -19,8 +19,9 @@ TypeOfKind = Callable[[object], type[Task]]
 
 def read_tasks(path: Path, task_type: TypeOfKind) -> list[Task]:
     tasks: dict[str, Task] = {}
+    locate = locator(path.parent)
     for place, record in read_records(path):
-        task = _parse(place, record, task_type, path.parent)
+        task = _parse(place, record, task_type, locate)
         if task.id in tasks:
             raise InputError(
                 f"{place}: the id {task.id!r} is already used at {tasks[task.id].place}"
@@ -40,7 +41,9 @@ def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
     write_records(path, (line | {"format": FORMAT} for line in lines))
 
 
-def _parse(place: str, record: dict[str, Any], task_type: TypeOfKind, folder: Path) -> Task:
+def _parse(
+    place: str, record: dict[str, Any], task_type: TypeOfKind, locate: Callable[[Path], Path]
+) -> Task:
     if record.get("format", FORMAT) != FORMAT:
         raise InputError(f"{place}: task format {record['format']!r} needs a newer mendgym")
     try:
@@ -49,6 +52,6 @@ def _parse(place: str, record: dict[str, Any], task_type: TypeOfKind, folder: Pa
         raise InputError(f"{place}: {error}") from error
     try:
         ours = {"place": place, "set_name": None}
-        return model.model_validate(record | ours, context={"folder": folder, "line": record})
+        return model.model_validate(record | ours, context={"locate": locate, "line": record})
     except ValidationError as error:
         raise InputError(f"{place}: {describe_invalid(error)}") from error

@@ -16,7 +16,7 @@ from mendgym.learn.demonstrations import Demonstration, from_reference
 from mendgym.learn.group import Group
 from mendgym.learn.replay import ReplayBuffer
 from mendgym.learn.settings import DynamicSettings
-from mendgym.learn.streams import TaskSource, TaskStream
+from mendgym.learn.streams import Source, TaskSource
 from mendgym.learn.trainable import TrainablePolicy
 from mendgym.rollout.groups import play_groups
 from mendgym.rollout.rewards import Rewarder
@@ -33,7 +33,7 @@ class DemonstrationCollector:
     """Supervised learning: examples to imitate, and no episodes."""
 
     policy: TrainablePolicy
-    examples: TaskStream[Demonstration]
+    examples: Source[Demonstration]
     examples_per_step: int
 
     def collect(self, position: Position) -> list[Group]:

@@ -1,6 +1,6 @@
 """Demonstrations: solved episodes to imitate, kept as text so that any model can learn them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,11 +17,13 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Demonstration:
     task: Task
-    exchanges: tuple[tuple[Conversation, str], ...]
-    """Each whole reply, opening included, after the conversation that called for it."""
+    replies: Sequence[str]
+    """Each is whole, with its opening."""
+    conversations: Callable[[], Sequence[Conversation]]
+    """Those that called for the replies. Making a prompt can mean running the task's code."""
 
     def turns(self, policy: "TrainablePolicy") -> list[Turn]:
-        return [policy.imitate(conversation, reply) for conversation, reply in self.exchanges]
+        return list(map(policy.imitate, self.conversations(), self.replies))
 
 
 def from_reference(task: Task, max_turns: int) -> Demonstration | None:
@@ -29,7 +31,7 @@ def from_reference(task: Task, max_turns: int) -> Demonstration | None:
     reply = kind_of(task).reference_reply(task)
     if reply is None:
         return None
-    return Demonstration(task, ((first_conversation(task, max_turns), reply),))
+    return Demonstration(task, [reply], lambda: [first_conversation(task, max_turns)])
 
 
 async def from_replies(task: Task, replies: Sequence[str], max_turns: int) -> Demonstration | None:
@@ -40,14 +42,15 @@ async def from_replies(task: Task, replies: Sequence[str], max_turns: int) -> De
     """
     environment = kind_of(task).environment(task, max_turns)
     conversation = Conversation.starting_with(await environment.start())
-    exchanges = []
+    seen: list[Conversation] = []
     for reply in replies:
         if not reply.startswith(conversation.opening):
             # Recorded under another opening, or none, so all of it is the policy's to write.
             conversation = Conversation(conversation.messages)
-        exchanges.append((conversation, reply))
+        seen.append(conversation)
         response = await environment.step(reply)
         if isinstance(response, Outcome):
-            return Demonstration(task, tuple(exchanges)) if response.grade.solved else None
+            solved = response.grade.solved
+            return Demonstration(task, replies[: len(seen)], seen.copy) if solved else None
         conversation = conversation.continued(reply, response)
     return None

@@ -10,8 +10,11 @@ from mendgym.core.task import Task
 T = TypeVar("T")
 
 
-class TaskSource(Protocol):
-    def take(self, start: int, count: int) -> list[Task]: ...
+class Source(Protocol[T]):
+    def take(self, start: int, count: int) -> list[T]: ...
+
+
+TaskSource = Source[Task]
 
 
 class TaskStream(Generic[T]):

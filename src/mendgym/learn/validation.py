@@ -6,14 +6,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from mendgym.core.policy import Sampling
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.learn.group import Group
 from mendgym.learn.learner import PolicyLearner
 from mendgym.learn.optimiser import copy_of
 from mendgym.learn.state import Weights, read_state, read_tensors, write_state, write_tensors
-from mendgym.rollout.groups import conditions, play_groups
+from mendgym.rollout.groups import conditions, play_greedily
 from mendgym.rollout.settings import RolloutSettings
 
 logger = logging.getLogger(__name__)
@@ -68,11 +67,8 @@ class Validator:
             self.best, self._best_weights = best, read_tensors(folder / _WEIGHTS)
 
     def _consider(self, step: int) -> float | None:
-        greedy, turns = Sampling(self._rollout.max_tokens, 0.0), self._rollout.max_turns
         with self._learner.trying_kept_weights(step):
-            policy = self._learner.policy
-            played = play_groups(policy, self._tasks, greedy, size=1, max_turns=turns, seed=0)
-        rate = Group([only for (only,) in played]).pass_rate
+            rate = Group(play_greedily(self._learner.policy, self._tasks, self._rollout)).pass_rate
         if rate is None:
             logger.warning("Validation at step %d had only infrastructure failures.", step)
             return None

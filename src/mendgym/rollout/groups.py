@@ -38,6 +38,14 @@ def play_groups(
     return [played[start : start + size] for start in range(0, len(played), size)]
 
 
+def play_greedily(
+    policy: Policy, tasks: Sequence[Task], rollout: RolloutSettings
+) -> list[Trajectory]:
+    greedy = Sampling(rollout.max_tokens, temperature=0.0)
+    groups = play_groups(policy, tasks, greedy, size=1, max_turns=rollout.max_turns, seed=0)
+    return [only for (only,) in groups]
+
+
 def first_conversation(task: Task, max_turns: int) -> Conversation:
     """What a policy is given at the start of this task."""
     environment = kind_of(task).environment(task, max_turns)

@@ -12,7 +12,7 @@ from mendgym.core.task import Task
 from mendgym.core.trajectory import Ending
 from mendgym.kinds.registry import load_tasks
 from mendgym.policies.settings import ModelSettings
-from mendgym.rollout.groups import conditions, play_groups
+from mendgym.rollout.groups import conditions, play_greedily, play_groups
 from mendgym.rollout.settings import RolloutSettings
 from mendgym.runs.folder import RunFolder
 from mendgym.workflows.preparation import open_policy, playable, require_room, sample
@@ -70,9 +70,8 @@ def evaluate_stage(
     records = [record for _, record in read_records(path)] if path.exists() else []
     if [record.get("key") for record in records] != keys:
         logger.info("Evaluating %d held-out tasks (%s)", len(tasks), path.stem)
-        greedy = Sampling(rollout.max_tokens, temperature=0.0)
-        groups = play_groups(policy, tasks, greedy, size=1, max_turns=rollout.max_turns, seed=0)
-        records = [only.record() | {"key": key} for (only,), key in zip(groups, keys, strict=True)]
+        played = play_greedily(policy, tasks, rollout)
+        records = [each.record() | {"key": key} for each, key in zip(played, keys, strict=True)]
         write_records(path, records)
     solved = sum(record["solved"] for record in records)
     logger.info("Held out (%s): %d of %d solved", path.stem, solved, len(records))

@@ -19,9 +19,10 @@ from mendgym.workflows.config import TrainConfig
 from mendgym.workflows.evaluation import evaluate_stage
 from mendgym.workflows.examples import first_failure, first_gain
 from mendgym.workflows.material import Material
-from mendgym.workflows.preparation import open_policy, require_room
+from mendgym.workflows.preparation import open_policy, require_room, sample
 from mendgym.workflows.results import Attempt, Json, compare, summarise
 from mendgym.workflows.syllabus import fingerprint, require_fit, syllabus
+from mendgym.workflows.vetting import CHECKED_AHEAD
 
 if TYPE_CHECKING:
     from mendgym.learn.critic import Critic
@@ -54,9 +55,9 @@ class Experiment:
         material = self._material = Material(config)
         self._examples = syllabus(config, material.training)
         self._policy = open_policy(config.model, derive_seed(config.run.seed, "adapter"))
-        played = [*material.training, *material.validation, *material.held_out]
+        played = [*material.checked, *material.validation, *material.held_out]
         require_room(self._policy, played, config.rollout)
-        require_fit(self._policy, self._examples, config)
+        require_fit(self._policy, sample(self._examples, CHECKED_AHEAD), config)
 
         from mendgym.workflows.stages import Stages  # It imports torch.
 
@@ -170,8 +171,9 @@ class Experiment:
             references = (kind_of(task).reference_reply(task) for task in reinforced)
             if all(reference is None for reference in references):
                 logger.warning("learn.guided has no effect: no training task has a reference.")
-        taught = [example.task for example in self._examples]
-        return self._material.report_overlap([*reinforced, *taught])
+        taught = (example.task for example in self._examples)
+        distinct = {id(task): task for task in (*reinforced, *taught)}
+        return self._material.report_overlap(list(distinct.values()))
 
 
 def _summary_of(attempts: list[Attempt]) -> Json | None:

@@ -13,6 +13,7 @@ from mendgym.workflows.config import TrainConfig
 from mendgym.workflows.preparation import playable, sample
 from mendgym.workflows.results import Json, overlap
 from mendgym.workflows.task_settings import TaskSet
+from mendgym.workflows.vetting import CHECKED_AHEAD
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +46,12 @@ class Material:
     def __init__(self, config: TrainConfig) -> None:
         tasks, evaluation = config.tasks, config.eval
         self.mixture = load_sets(tasks.sets("train")) if config.uses_training_tasks else []
-        self.training = playable(pooled(self.mixture))
+        self.training = pooled(self.mixture)
+        self.checked = playable(sample(self.training, CHECKED_AHEAD))
+        """The training tasks that are checked before the run. Any others are checked when drawn."""
+        weights = [repr(each.weight) for each in self.mixture] if len(self.mixture) > 1 else []
+        self.fingerprint = derive_seed(*map(_fingerprint, self.training), *weights)
+        """Of the training tasks, and of a mixture's weights, which decide their order."""
         self.validation: list[Task] = []
         test = pooled(load_sets(tasks.sets("eval"))) if evaluation.limit != 0 else []
         self.held_out = playable(sample(test, evaluation.limit))
@@ -56,12 +62,6 @@ class Material:
         if config.curriculum.by == "difficulty" and not config.supervised_only:
             for each in self.mixture:
                 order_levels(each.tasks, config.curriculum.levels)
-
-    @property
-    def fingerprint(self) -> int:
-        """Of the training tasks, and of a mixture's weights, which decide their order."""
-        weights = [repr(each.weight) for each in self.mixture] if len(self.mixture) > 1 else []
-        return derive_seed(*(task.fingerprint for task in self.training), *weights)
 
     def report_overlap(self, trained_on: Sequence[Task]) -> Json:
         """Warns of what would spoil the results. Returns the held-out tasks' overlap."""
@@ -89,6 +89,13 @@ class Material:
                 *(" and ".join(sorted(kinds)) for kinds in (trained, evaluated)),
             )
         return shared
+
+
+def _fingerprint(task: Task) -> int:
+    try:
+        return task.fingerprint
+    except InputError as error:  # Its data cannot be read.
+        raise InputError(f"{task.label}: {error}") from error
 
 
 def _filtered(tasks: list[Task], filters: TaskSet) -> list[Task]:

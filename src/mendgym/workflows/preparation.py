@@ -3,10 +3,12 @@
 import logging
 import random
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from mendgym.core.errors import InputError
+from mendgym.core.policy import Conversation
 from mendgym.core.task import Task
 from mendgym.kinds.registry import for_each, kind_of
 from mendgym.policies.settings import ModelSettings
@@ -20,7 +22,10 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def sample(tasks: list[Task], limit: int | None) -> list[Task]:
+T = TypeVar("T")
+
+
+def sample(tasks: list[T], limit: int | None) -> list[T]:
     """A fixed random one, since files are often sorted by origin or family."""
     if limit is None or limit >= len(tasks):
         return tasks
@@ -55,20 +60,10 @@ def open_policy(
 def require_room(
     policy: "AutoregressivePolicy", tasks: Sequence[Task], rollout: RolloutSettings
 ) -> None:
-    """Every prompt must leave room for a whole reply: nothing is ever cut to fit."""
-    cramped = []
+    """As `require_task_room` for each, with a warning of references that are too long to sample."""
     conversations = for_each(lambda task: first_conversation(task, rollout.max_turns), tasks)
-    for task, conversation in zip(tasks, conversations, strict=True):
-        reference = kind_of(task).reference_reply(task)
-        turn = policy.imitate(conversation, reference or conversation.opening)
-        if not policy.fits(len(turn.context_ids) + rollout.max_tokens):
-            raise InputError(
-                f"{task.label}: a prompt of {len(turn.context_ids)} tokens and a reply of up to "
-                f"{rollout.max_tokens} exceed the model's context of {policy.context_limit} tokens"
-            )
-        if reference is not None and len(turn.sampled_ids) > rollout.max_tokens:
-            cramped.append(len(turn.sampled_ids))
-    if cramped:
+    lengths = map(partial(require_task_room, policy, rollout), tasks, conversations)
+    if cramped := [length for length in lengths if length > rollout.max_tokens]:
         logger.warning(
             "%d of %d references are longer than the reply limit of %d tokens; the longest has %d.",
             len(cramped),
@@ -76,3 +71,24 @@ def require_room(
             rollout.max_tokens,
             max(cramped),
         )
+
+
+def require_task_room(
+    policy: "AutoregressivePolicy", rollout: RolloutSettings, task: Task, conversation: Conversation
+) -> int:
+    """The prompt must leave room for a whole reply: nothing is ever cut to fit.
+
+    Returns the length of the reference in tokens, or zero without one.
+    """
+    reference = kind_of(task).reference_reply(task)
+    turn = policy.imitate(conversation, reference or conversation.opening)
+    if not policy.fits(len(turn.context_ids) + rollout.max_tokens):
+        raise InputError(
+            f"{task.label}: a prompt of {len(turn.context_ids)} tokens and a reply of up to "
+            f"{rollout.max_tokens} exceed the model's context of {policy.context_limit} tokens"
+        )
+    try:
+        policy.memory.require_room(len(turn.context_ids), rollout.max_tokens)
+    except InputError as error:
+        raise InputError(f"{task.label}: {error}") from error
+    return 0 if reference is None else len(turn.sampled_ids)

@@ -58,7 +58,10 @@ def compare(before: Sequence[Attempt], after: Sequence[Attempt]) -> Json:
 
 def overlap(training: Sequence[Task], held_out: Sequence[Task]) -> Json:
     """How many held-out tasks share their working original, or their origin, with training."""
-    clusters, origins = {task.cluster for task in training}, {task.origin for task in training}
+    at_stake = {task.origin for task in held_out}
+    # Only these can share a cluster, which is slower to work out than an origin.
+    near = [task for task in training if at_stake and task.origin in at_stake]
+    clusters, origins = {task.cluster for task in near}, {task.origin for task in near}
     return {
         "same_source": sum(task.cluster in clusters for task in held_out),
         "same_origin": sum(task.origin in origins for task in held_out),

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from mendgym.core.errors import InputError
 from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.kinds.registry import kind_of
 from mendgym.learn.advantages import Ranking
 from mendgym.learn.collectors import (
     Collector,
@@ -19,9 +21,10 @@ from mendgym.learn.learner import CriticLearner, PolicyLearner
 from mendgym.learn.loop import Memory, Stage
 from mendgym.learn.replay import ReplayBuffer
 from mendgym.learn.settings import CriticSettings
-from mendgym.learn.streams import Mixture, TaskSource, TaskStream
+from mendgym.learn.streams import Mixture, Source, TaskSource, TaskStream
 from mendgym.learn.validation import Validator
 from mendgym.policies.local.autoregressive import AutoregressivePolicy
+from mendgym.rollout.groups import first_conversation
 from mendgym.rollout.rewards import Rewarder
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.metrics import StepMetrics
@@ -29,7 +32,9 @@ from mendgym.runs.position import Limits
 from mendgym.runs.stage_log import StageLog
 from mendgym.workflows.config import TrainConfig
 from mendgym.workflows.material import Material
-from mendgym.workflows.preparation import open_policy
+from mendgym.workflows.preparation import open_policy, require_task_room, sample
+from mendgym.workflows.syllabus import require_fit
+from mendgym.workflows.vetting import CHECKED_AHEAD, Vetted
 
 _CURRICULA: dict[str, type[DifficultyCurriculum | LearnabilityCurriculum]] = {
     "difficulty": DifficultyCurriculum,
@@ -61,7 +66,10 @@ class Stages:
     def supervised(self, examples: Sequence[Demonstration]) -> Stage:
         """Alone, it has the run's limits, folder and validation. As a first stage, it has not."""
         config, settings = self._config, self._config.supervised
+        stream: Source[Demonstration]
         stream = TaskStream(examples, derive_seed(config.run.seed, "supervised"))
+        if len(examples) > CHECKED_AHEAD:
+            stream = Vetted(stream, self._check_example, sample(list(examples), CHECKED_AHEAD))
         collector = DemonstrationCollector(self._policy, stream, settings.tasks_per_step)
         learn = config.learn.for_imitation(settings.learning_rate)
         learner = PolicyLearner(self._policy, learn, config.rollout.temperature)
@@ -106,12 +114,12 @@ class Stages:
             for number, each in enumerate(mixture)
             if make
         ]
+        sources = curricula or [TaskStream(each.tasks, seed) for each in mixture]
         replay = ReplayBuffer(config.replay.max_age) if config.replay.enabled else None
         memories: list[Memory] = [*curricula, replay] if replay else [*curricula]
-        streams = [TaskStream(each.tasks, seed) for each in mixture]
         learner = PolicyLearner(self._policy, config.learn, config.rollout.temperature, critic)
         return Stage(
-            self._collector(curricula if make else streams, seed, config.learn.guided, replay),
+            self._collector(sources, seed, config.learn.guided, replay),
             learner,
             self._log(self._run.path),
             self._run_limits(len(self._material.training), spent),
@@ -127,14 +135,25 @@ class Stages:
         guided: bool = False,
         replay: ReplayBuffer | None = None,
     ) -> Collector:
-        config = self._config
-        tasks = Mixture(sources, [each.weight for each in self._material.mixture])
+        config, material = self._config, self._material
+        tasks: TaskSource = Mixture(sources, [each.weight for each in material.mixture])
+        if len(material.training) > CHECKED_AHEAD:
+            tasks = Vetted(tasks, self._check_task, material.checked)
         learn = config.learn
         ranking = Ranking(learn.advantage, learn.decoupled_scale, config.rewards.weights)
         episodes = EpisodeCollector(
             self._policy, tasks, config.rollout, seed, guided, replay, self._rewarder, ranking
         )
         return DynamicCollector(episodes, config.dynamic) if config.dynamic.enabled else episodes
+
+    def _check_task(self, task: Task) -> None:
+        rollout = self._config.rollout
+        kind_of(task).require_playable(task)
+        require_task_room(self._policy, rollout, task, first_conversation(task, rollout.max_turns))
+
+    def _check_example(self, example: Demonstration) -> None:
+        kind_of(example.task).require_playable(example.task)
+        require_fit(self._policy, [example], self._config)
 
     def _validator(self, learner: PolicyLearner) -> Validator | None:
         settings, tasks = self._config.eval, self._material.validation

@@ -39,12 +39,7 @@ def syllabus(config: TrainConfig, training: Sequence[Task]) -> list[Demonstratio
 
 
 def fingerprint(examples: Iterable[Demonstration]) -> int:
-    return derive_seed(
-        *(
-            derive_seed(example.task.fingerprint, *(reply for _, reply in example.exchanges))
-            for example in examples
-        )
-    )
+    return derive_seed(*(derive_seed(each.task.fingerprint, *each.replies) for each in examples))
 
 
 def require_fit(
@@ -62,6 +57,7 @@ def require_fit(
                 f"{example.task.label}: the {tokens} tokens of {what} exceed the model's context "
                 f"of {policy.context_limit} tokens"
             )
+        policy.memory.require_room(prompt=tokens, reply=0)
         longest_replies.append(max(len(turn.sampled_ids) for turn in turns))
     # Long references are reported with their tasks, whether or not they are taught.
     if source and (cramped := [length for length in longest_replies if length > limit]):

@@ -94,8 +94,7 @@ class MemoryPlan:
         shape, size = self.shape, self.dtype.itemsize
         # Norms keep their inputs in float32, and PEFT's own layers keep float32 copies of theirs.
         kept = (
-            shape.linear_widths * (0.8 * size if self.tree else 4)
-            + 8 * shape.layers * shape.hidden
+            shape.linear_widths * (0.8 * size if self.tree else 4) + 8 * shape.layers * shape.hidden
         )
         if recompute:
             kept = 2 * kept / shape.layers + size * shape.layers * shape.hidden

@@ -23,9 +23,12 @@ class MergedModel:
             layer.merged = None
 
     def current(self) -> PreTrainedModel:
-        for layer in self._layers.values():
-            if layer.merged is None:
-                layer.merge()
+        if missing := [layer for layer in self._layers.values() if layer.merged is None]:
+            # One block for every sum: a new one for each leaves holes that add a third to the copy.
+            size = max(layer.adapted_weights for layer in missing)
+            scratch = torch.empty(size, device=self._model.device)
+            for layer in missing:
+                layer.merge(scratch)
         return self._model
 
 
@@ -34,17 +37,22 @@ class _MergedLinear(nn.Module):
         super().__init__()
         self._source = source
         self._bias: Tensor | None = source.bias
+        self.adapted_weights: int = source.weight.numel() if isinstance(source, LoraLinear) else 0
         self.merged: Tensor | None = None
 
     @torch.no_grad()
-    def merge(self) -> None:
+    def merge(self, scratch: Tensor) -> None:
         source, weight = self._source, self._source.weight.detach()
-        for name in source.active_adapters if isinstance(source, LoraLinear) else ():
-            down, up = source.lora_A[name].weight, source.lora_B[name].weight
-            # Summed at the adapter's precision, and rounded once.
-            merged = torch.addmm(weight.to(up.dtype), up, down, alpha=source.scaling[name])
-            weight = merged.to(weight.dtype)
-        self.merged = _packed(weight)
+        if self.adapted_weights:
+            (name,) = source.active_adapters
+            down, up = source.lora_A[name].weight.float(), source.lora_B[name].weight.float()
+            # Summed in float32, and rounded once.
+            total = scratch[: weight.numel()].view_as(weight).copy_(weight)
+            total.addmm_(up, down, alpha=source.scaling[name])
+            weight = total.to(weight.dtype, copy=not _can_pack(weight))
+        # oneDNN's blocked layout is about twice as fast on decoding's few rows.
+        packs = _can_pack(weight)
+        self.merged = torch.ops.mkldnn._reorder_linear_weight(weight, 16) if packs else weight
 
     def forward(self, inputs: Tensor) -> Tensor:
         assert self.merged is not None
@@ -56,11 +64,7 @@ class _MergedLinear(nn.Module):
         return outputs
 
 
-def _packed(weight: Tensor) -> Tensor:
-    """In oneDNN's blocked layout, where it has one: about twice as fast on decoding's few rows."""
+def _can_pack(weight: Tensor) -> bool:
     if weight.device.type != "cpu" or not torch.backends.mkldnn.is_available():
-        return weight
-    if weight.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        return weight
-    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, 16)
-    return packed
+        return False
+    return weight.dtype != torch.bfloat16 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())

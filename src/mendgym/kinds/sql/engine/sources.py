@@ -1,5 +1,6 @@
 """Opens a database file without touching it, or builds a database from an untrusted script."""
 
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -18,8 +19,9 @@ _SCRIPT_PRAGMAS = frozenset({"foreign_keys", "defer_foreign_keys", "data_version
 
 def journals(path: Path) -> list[Path]:
     """The side files without which the main file is stale or half-written."""
-    candidates = (path.with_name(path.name + suffix) for suffix in ("-wal", "-journal"))
-    return [each for each in candidates if each.is_file() and each.stat().st_size]
+    # Asked for every task, and there seldom are any: access() says so at a fraction of the cost.
+    present = (name for name in (f"{path}-wal", f"{path}-journal") if os.access(name, os.F_OK))
+    return [each for each in map(Path, present) if each.is_file() and each.stat().st_size]
 
 
 def open_file(path: Path) -> sqlite3.Connection:
