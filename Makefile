@@ -7,8 +7,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 quickstart: .venv/.installed
 	$(BIN)/mendgym train quickstart $(ARGS)
 
-test: .venv/.installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+test: .venv/.installed-dev .venv/openenv/.installed
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -27,3 +27,9 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/.installed
+
+# A peer that the tests play against. Its hundred dependencies stay apart from ours.
+.venv/openenv/.installed: | .venv/.installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/openenv
+	$(BIN)/uv pip install --quiet --python .venv/openenv openenv==0.10.0
+	touch $@

@@ -12,6 +12,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def _own_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("MENDGYM_CACHE", str(tmp_path / "cache"))
+
+
 @pytest.fixture(scope="session")
 def task_file(tmp_path_factory):
     import tiny

@@ -1,6 +1,7 @@
 """Train language models to repair code by reinforcement learning.
 
-The names exported here are the public API. Everything in a subpackage may change.
+The names exported here are the public API. So is `mendgym.integrations.trl`; everything else in a
+subpackage may change.
 """
 
 from importlib import import_module
@@ -16,10 +17,12 @@ if TYPE_CHECKING:
     from mendgym.workflows.evaluation import evaluate as evaluate
     from mendgym.workflows.grading import grade as grade
     from mendgym.workflows.machine import doctor as doctor
+    from mendgym.workflows.serving import serve as serve
     from mendgym.workflows.task_making import import_tasks as import_tasks
     from mendgym.workflows.task_making import make_tasks as make_tasks
     from mendgym.workflows.task_sets import check_tasks as check_tasks
     from mendgym.workflows.task_sets import list_task_sets as list_task_sets
+    from mendgym.workflows.training import collect as collect
     from mendgym.workflows.training import resume as resume
     from mendgym.workflows.training import sft as sft
     from mendgym.workflows.training import train as train
@@ -33,6 +36,7 @@ _HOMES = {
     "Outcome": "core.environment",
     "Trajectory": "core.trajectory",
     "check_tasks": "workflows.task_sets",
+    "collect": "workflows.training",
     "doctor": "workflows.machine",
     "evaluate": "workflows.evaluation",
     "grade": "workflows.grading",
@@ -40,6 +44,7 @@ _HOMES = {
     "list_task_sets": "workflows.task_sets",
     "make_tasks": "workflows.task_making",
     "resume": "workflows.training",
+    "serve": "workflows.serving",
     "sft": "workflows.training",
     "train": "workflows.training",
 }

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 
 import pytest
 import tiny
+from model_server import model_server
 
 from mendgym.cli.app import main
 
@@ -38,6 +39,16 @@ def test_grade_prints_a_line_for_each_answer(mendgym, task_file, tmp_path):
     assert status == 0
     assert [(line["solved"], line["reward"]) for line in lines] == [(True, 1)] + [(False, 0)] * 4
     assert all(line.keys() == {"id", "solved", "reward", "rewards", "feedback"} for line in lines)
+
+
+def test_a_served_model_is_evaluated_and_collected_from(mendgym, task_file):
+    with model_server("openai") as server:
+        model = ("--model", server.model, "--base-url", server.url, "--tasks", task_file)
+        assert "3/4 (75.0%)" in mendgym("eval", *model, "--concurrency", 2)[1]
+        assert "supervised.source=" in mendgym("collect", *model, "-o", "run", "--episodes", 6)[1]
+        status, out, _ = mendgym("collect", "--resume", "run", "--episodes", 8, "--json")
+    assert (status, json.loads(out)["solved"]) == (0, 6)
+    assert "mendgym collect --resume" in mendgym("sft", "--resume", "run")[2]
 
 
 def test_check_names_unsound_tasks_and_exits_one(mendgym, task_file, tmp_path):

@@ -12,8 +12,9 @@ import typer
 from typer import Argument, Option
 
 import mendgym
+from mendgym.cli import network
 from mendgym.cli import tasks as task_commands
-from mendgym.cli.options import AsJson, Plugin, Tasks, Unsafe
+from mendgym.cli.options import AsJson, BaseUrl, Plugin, Resume, Tasks, Unsafe
 from mendgym.cli.tables import describe_evaluations, describe_machine, describe_run
 from mendgym.cli.terminal import NoteHandler, note, result
 from mendgym.core.errors import InfrastructureError, InputError
@@ -34,7 +35,6 @@ Recipe = Annotated[
         help="The recipes are quickstart (the default), critic, debugging, python and spider.",
     ),
 ]
-Resume = Annotated[Path | None, Option(metavar="RUN", help="Continue this run.")]
 
 _Workflow = Callable[..., dict[str, Any]]
 
@@ -89,18 +89,34 @@ def _run(
 
 @app.command("eval")
 def evaluate(
-    model: Annotated[str, Option(help="A Hugging Face name, a model folder or a run folder.")],
-    tasks: Annotated[str, Option(help="A task file, or the name of a built-in set.")],
+    model: Annotated[
+        str, Option(help="A Hugging Face name, a folder, ollama:NAME or openai:NAME.")
+    ],
+    tasks: Annotated[str, Option(help="A task file, a built-in set or a server's URL.")],
     limit: Annotated[int | None, Option(help="Use a fixed sample of this many tasks.")] = None,
     samples: Annotated[int, Option(help="Tries at each task; a single try is greedy.")] = 1,
     max_tokens: Annotated[int | None, Option(help="The longest reply.")] = None,
     max_turns: Annotated[int | None, Option(help="Above 1, use the debugging loop.")] = None,
     seed: Annotated[int, Option(help="Seeds the tries, when there are several.")] = 0,
     environment: Plugin = None,
+    base_url: BaseUrl = None,
+    context_size: Annotated[int | None, Option(help="A served model's, in tokens.")] = None,
+    concurrency: Annotated[int | None, Option(help="Requests to it at one time.")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds to wait for each.")] = None,
+    prefill: Annotated[bool, Option("--prefill", help="Open its replies as in training.")] = False,
+    no_cache: Annotated[bool, Option("--no-cache", help="Ask it again for every reply.")] = False,
     as_json: AsJson = False,
     _unsafe: Unsafe = False,
 ) -> None:
     """Measure how many tasks a model solves."""
+    served = {
+        "base_url": base_url,
+        "context_size": context_size,
+        "concurrency": concurrency,
+        "timeout_seconds": timeout,
+        "prefill": prefill or None,
+        "cache": False if no_cache else None,
+    }
     evaluation = mendgym.evaluate(
         model,
         tasks,
@@ -110,6 +126,7 @@ def evaluate(
         max_turns=max_turns,
         seed=seed,
         environment=environment,
+        served={name: value for name, value in served.items() if value is not None},
     )
     title = "solved" if samples == 1 else f"solved in {samples} tries"
     result(json.dumps(evaluation) if as_json else describe_evaluations({title: evaluation}))
@@ -125,6 +142,10 @@ def grade(
     """Grade answers, and print one JSON line for each."""
     for line in mendgym.grade(tasks, answers, environment=environment):
         result(json.dumps(line))
+
+
+app.command()(network.serve)
+app.command()(network.collect)
 
 
 @app.command()

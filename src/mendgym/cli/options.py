@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -14,10 +15,12 @@ def _allow_unsafe(given: bool) -> None:
 
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+BaseUrl = Annotated[str | None, Option(help="The address of a served model's server.")]
 Plugin = Annotated[
     str | None, Option(metavar="MODULE:NAME", help="Your own environment, to play the tasks.")
 ]
-Tasks = Annotated[str, Argument(help="A task file, or the name of a built-in set.")]
+Resume = Annotated[Path | None, Option(metavar="RUN", help="Continue this run.")]
+Tasks = Annotated[str, Argument(help="A task file, a built-in set or a server's URL.")]
 Unsafe = Annotated[
     bool,
     Option(

@@ -38,6 +38,10 @@ def progress_display() -> Iterator[StepListener]:
 
 def describe(progress: Progress, solve_rate: float | None) -> str:
     metrics = progress.metrics
+    minutes, seconds = divmod(round(metrics.seconds * (1 / progress.fraction_done - 1)), 60)
+    left = f"{minutes}:{seconds:02d} left"
+    if progress.stage == "collection":
+        return f"{metrics.episodes} episodes  solved {solve_rate or 0:.0%}  {left}"
     if solve_rate is None:
         parts = [f"{progress.stage} step {metrics.step}", f"loss {metrics.loss:.3f}"]
     else:
@@ -53,10 +57,5 @@ def describe(progress: Progress, solve_rate: float | None) -> str:
             parts.append(f"explained {metrics.explained_variance:.2f}")
         if metrics.kl is not None:
             parts.append(f"kl {metrics.kl:.3f}")
-    minutes, seconds = divmod(round(metrics.seconds * (1 / progress.fraction_done - 1)), 60)
-    parts += [
-        f"grad {metrics.grad_norm:.2f}",
-        f"{metrics.tokens_per_second:.0f} tokens/s",
-        f"{minutes}:{seconds:02d} left",
-    ]
+    parts += [f"grad {metrics.grad_norm:.2f}", f"{metrics.tokens_per_second:.0f} tokens/s", left]
     return "  ".join(parts)

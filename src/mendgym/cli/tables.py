@@ -1,5 +1,6 @@
 """Results as plain text."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,7 @@ def describe_evaluations(evaluations: Mapping[str, Json]) -> str:
     rows.append(["95% interval", *("{:.1%} to {:.1%}".format(*e["interval"]) for e in results)])
     for title, counts in (
         ("truncated replies", [each["endings"].get("truncated", 0) for each in results]),
+        ("out of context", [each["endings"].get("out_of_context", 0) for each in results]),
         ("infrastructure failures", [each["errors"] for each in results]),
     ):
         if any(counts):
@@ -35,7 +37,28 @@ def describe_evaluations(evaluations: Mapping[str, Json]) -> str:
     return table(rows)
 
 
+def describe_collection(summary: Json) -> str:
+    endings = ", ".join(f"{count} {name}" for name, count in summary["endings"].items())
+    rows = [
+        ["episodes", f"{summary['episodes']}: {endings}"],
+        ["solved", f"{summary['solved']} ({summary['rate']:.1%})"],
+        ["over time", " ".join(f"{rate:.0%}" for rate in summary["rate_over_time"])],
+    ]
+    if latency := summary["latency_seconds"]:
+        rows.append(["latency", ", ".join(f"{name} {s:.2f} s" for name, s in latency.items())])
+    if summary["requests"] or summary["cache_hits"]:
+        rows.append(["replies", f"{summary['requests']} asked for, {summary['cache_hits']} cached"])
+    if summary["solved"]:
+        rows.append(["solved chats", summary["chats"]])
+        rows.append(
+            ["to teach them", f"mendgym sft supervised.source={shlex.quote(summary['run'])}"]
+        )
+    return table(rows)
+
+
 def describe_run(summary: Json) -> str:
+    if summary["method"] == "collection":
+        return describe_collection(summary)
     lines = []
     if change := summary["difference"]:
         stages = [name for name in ("base", "before", "after") if name in summary]

@@ -1,11 +1,8 @@
 """The kinds of failure that are not bugs in mendgym, and wording for their messages."""
 
 import difflib
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
 
 
 class InputError(Exception):
@@ -32,7 +29,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"choose from {', '.join(choices)}"
 
 
-def describe_invalid(error: "ValidationError") -> str:
+class _Findings(Protocol):
+    def errors(self) -> Sequence[Any]: ...
+
+
+def describe_invalid(error: _Findings) -> str:
     """Pydantic's findings on one line."""
     findings = []
     for finding in error.errors():

@@ -14,6 +14,12 @@ from mendgym.core.errors import InputError
 PARTIAL_SUFFIX = ".partial"
 
 
+def cache_folder() -> Path:
+    """For what is slow to get, and safe to delete."""
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("MENDGYM_CACHE") or shared / "mendgym").absolute()
+
+
 def read_text(path: Path) -> str:
     """UTF-8 text, or UTF-16 where a byte-order mark says so."""
     try:

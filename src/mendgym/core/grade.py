@@ -1,7 +1,7 @@
 """A grader's verdict on one answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -19,6 +19,8 @@ class Grade:
     """Safe to show to the policy: it reveals neither the reference nor hidden data."""
     parts: Mapping[str, float] | None = None
     """Named rewards, where there is more to say than right or wrong. They sum to at most 1."""
+    passed: int | None = field(default=None, compare=False)
+    """How many hidden tests, where they were run."""
 
     @property
     def solved(self) -> bool:

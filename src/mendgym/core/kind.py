@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Generic, TypeVar
 
-from mendgym.core.environment import Environment
+from mendgym.core.blocking import wait_for
+from mendgym.core.environment import Environment, Outcome
 from mendgym.core.grade import Grade
 from mendgym.core.task import Task
 
@@ -40,3 +43,29 @@ class Kind(ABC, Generic[TaskT]):
     @abstractmethod
     def cheats(self, task: TaskT) -> Mapping[str, str]:
         """Wrong answers that weak tests would accept, each under a phrase for what it does."""
+
+
+class OpaqueKind(Kind[TaskT]):
+    """One whose grader can be reached only by playing an episode."""
+
+    builtin_sets = MappingProxyType({})
+
+    def grade(self, task: TaskT, answer: str) -> Grade:
+        environment = self.environment(task, max_turns=1)
+
+        async def play() -> Grade:
+            await environment.start()
+            outcome = await environment.step(answer)
+            assert isinstance(outcome, Outcome)  # Its one turn is over.
+            return replace(outcome.grade, parts=outcome.rewards)
+
+        return wait_for(play())
+
+    def flaw(self, task: TaskT) -> str | None:
+        reference = self.reference_reply(task)
+        if reference is not None and not (grade := self.grade(task, reference)).solved:
+            return f"the reference does not pass: {grade.feedback}"
+        return None
+
+    def cheats(self, task: TaskT) -> Mapping[str, str]:
+        return {"is empty": "", "repeats the statement": task.statement}

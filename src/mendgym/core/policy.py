@@ -51,6 +51,7 @@ class Finish(StrEnum):
     STOP = "stop"  # an end token or a stop string
     LENGTH = "length"  # the reply reached its token limit
     NO_ROOM = "no_room"  # the conversation has outgrown the model's context; nothing was sampled
+    FAILED = "failed"  # the model's server gave no reply
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class Turn:
     role: str = "repairer"
     step_map: tuple[int, ...] = ()
     """Where tokens are not decided one by one: the step, from zero, that decided each."""
+    seconds: float | None = None
+    """How long a model's server took."""
+    cached: bool = False
+    failure: str = ""
 
 
 class Policy(Protocol):

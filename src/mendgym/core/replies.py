@@ -15,6 +15,15 @@ def fenced(code: str, language: str) -> str:
     return f"{FENCE}{language}\n{code}\n{FENCE}"
 
 
+def reframed(reply: str, opening: str) -> str:
+    """The reply's code alone, after an opening that starts a block; otherwise the reply itself."""
+    _, fence, rest = opening.rpartition(FENCE)
+    language, _, written = rest.partition("\n")
+    if not (fence and language.isalnum()):
+        return reply
+    return f"{opening}{extract_code(reply, (language,)).removeprefix(written)}\n{FENCE}"
+
+
 def has_fence(reply: str) -> bool:
     return _FENCES.search(_THINKING.sub("", reply)) is not None
 

@@ -46,3 +46,10 @@ def _variance_of_mean(values: Sequence[float], clusters: Sequence[str]) -> tuple
         return 0.0, count
     spread = sum(residual**2 for residual in residuals.values())
     return spread / len(values) ** 2 * count / (count - 1), count
+
+
+def percentiles(values: Sequence[float]) -> dict[str, float] | None:
+    """By nearest rank; None without values."""
+    ordered = sorted(values)
+    ranks = {f"p{n}": math.ceil(n * len(ordered) / 100) for n in (50, 95, 99)}
+    return {name: ordered[rank - 1] for name, rank in ranks.items()} if ordered else None

@@ -1,10 +1,11 @@
 """A trajectory: what happened in one episode."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from mendgym.core.errors import InfrastructureError
 from mendgym.core.policy import Message, Turn
 from mendgym.core.task import Task
 
@@ -64,4 +65,15 @@ class Trajectory:
             "feedback": self.feedback,
             "tokens": self.tokens,
             "messages": [asdict(message) for message in self.transcript],
-        }
+        } | self._requests()
+
+    def _requests(self) -> dict[str, Any]:
+        """Only for a served model."""
+        latencies = [turn.seconds for turn in self.turns if turn.seconds is not None]
+        hits = sum(turn.cached for turn in self.turns)
+        return {"latencies": latencies, "cache_hits": hits} if latencies or hits else {}
+
+
+def require_some_result(played: Sequence[Trajectory]) -> None:
+    if played and all(trajectory.void for trajectory in played):
+        raise InfrastructureError(f"every episode failed: {played[0].feedback}")

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from mendgym.core.errors import InputError, suggest
 from mendgym.core.kind import Kind
+from mendgym.core.network import is_url
 from mendgym.core.plugins import ENVIRONMENTS, registered
 from mendgym.core.task import Task
 from mendgym.core.task_file import read_tasks
@@ -13,6 +14,8 @@ from mendgym.kinds.custom.kind import CustomKind
 from mendgym.kinds.custom.task import CustomTask, task_type_for
 from mendgym.kinds.math.kind import MathKind
 from mendgym.kinds.python.kind import PythonKind
+from mendgym.kinds.remote.kind import RemoteKind
+from mendgym.kinds.remote.task import RemoteTask
 from mendgym.kinds.sql.kind import SqlKind
 from mendgym.sandbox.pool import in_parallel
 
@@ -21,9 +24,12 @@ T = TypeVar("T")
 KINDS: dict[str, Kind[Any]] = {"sql": SqlKind(), "python": PythonKind(), "math": MathKind()}
 BUILTIN_SETS = {name: path for kind in KINDS.values() for name, path in kind.builtin_sets.items()}
 _CUSTOM: Kind[Any] = CustomKind()
+_REMOTE: Kind[Any] = RemoteKind()
 
 
 def kind_of(task: Task) -> Kind[Task]:
+    if isinstance(task, RemoteTask):
+        return _REMOTE
     return _CUSTOM if isinstance(task, CustomTask) else KINDS[task.kind]
 
 
@@ -36,7 +42,13 @@ def for_each(function: Callable[..., T], tasks: Sequence[Task], *more: Sequence[
 
 
 def load_tasks(source: str | Path, environment: str | None = None) -> list[Task]:
-    """The tasks of a built-in set or a JSON Lines file; for that plug-in, if one is named."""
+    """The tasks of a built-in set, a file or a server; for that plug-in, if one is named."""
+    if is_url(source):
+        if environment:
+            raise InputError("a server plays its own tasks, so name the plug-in when starting it")
+        from mendgym.kinds.remote.listing import remote_tasks  # Local tasks need no HTTP library.
+
+        return remote_tasks(str(source))
     path = BUILTIN_SETS.get(str(source), Path(source))
     if not path.exists():
         is_name = path.name == str(source) and not path.suffix

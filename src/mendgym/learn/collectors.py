@@ -4,11 +4,12 @@ Collecting changes nothing. What a step collects follows from the seed, its posi
 and what the stage's memories have observed in earlier steps.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, cast
 
-from mendgym.core.policy import Sampling
+from mendgym.core.policy import Policy, Sampling
 from mendgym.core.seeds import derive_seed
 from mendgym.core.trajectory import Trajectory
 from mendgym.learn.advantages import Ranking
@@ -45,18 +46,21 @@ class DemonstrationCollector:
 class EpisodeCollector:
     """Reinforcement learning: a group of episodes for every task."""
 
-    policy: TrainablePolicy
+    policy: Policy
     tasks: TaskSource
     settings: RolloutSettings
     seed: int
     guided: bool = False
+    """It needs a trainable policy."""
     replay: ReplayBuffer | None = None
     rewarder: Rewarder = field(default_factory=Rewarder)
     ranking: Ranking = field(default_factory=Ranking)
+    most_tasks: float = math.inf
+    """Where this is given, the last step is cut short instead of passing it."""
 
     def collect(self, position: Position) -> list[Group]:
-        seed = derive_seed(self.seed, position.step)
-        return self.play(position.tasks, self.settings.tasks_per_step, seed)
+        count = math.ceil(min(self.settings.tasks_per_step, self.most_tasks - position.tasks))
+        return self.play(position.tasks, count, derive_seed(self.seed, position.step))
 
     def play(self, start: int, count: int, seed: int) -> list[Group]:
         settings = self.settings
@@ -78,7 +82,7 @@ class EpisodeCollector:
         if self.replay and (success := self.replay.recall(task)):
             return replace(group, replayed=success)
         if self.guided and (reference := from_reference(task, self.settings.max_turns)):
-            return replace(group, demonstration=reference.turns(self.policy))
+            return replace(group, demonstration=reference.turns(cast(TrainablePolicy, self.policy)))
         return group
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from mendgym.core.environment import Outcome
 from mendgym.core.policy import Conversation, Turn
+from mendgym.core.replies import reframed
 from mendgym.core.task import Task
 from mendgym.kinds.registry import kind_of
 from mendgym.rollout.groups import first_conversation
@@ -34,23 +35,29 @@ def from_reference(task: Task, max_turns: int) -> Demonstration | None:
     return Demonstration(task, [reply], lambda: [first_conversation(task, max_turns)])
 
 
-async def from_replies(task: Task, replies: Sequence[str], max_turns: int) -> Demonstration | None:
+async def from_replies(
+    task: Task, replies: Sequence[str], max_turns: int, *, reframe: bool = False
+) -> Demonstration | None:
     """Plays recorded replies again; None if they do not solve the task.
 
     Only the environment knows where each opening ends. Asking it also keeps out an episode that
     passed through a hole which the grader or the task's tests have since closed.
+
+    With `reframe`, a reply is cut down to its code, in the form that the learner will be asked for.
     """
     environment = kind_of(task).environment(task, max_turns)
     conversation = Conversation.starting_with(await environment.start())
     seen: list[Conversation] = []
-    for reply in replies:
+    taught: list[str] = []
+    for recorded in replies:
+        reply = reframed(recorded, conversation.opening) if reframe else recorded
         if not reply.startswith(conversation.opening):
             # Recorded under another opening, or none, so all of it is the policy's to write.
             conversation = Conversation(conversation.messages)
         seen.append(conversation)
+        taught.append(reply)
         response = await environment.step(reply)
         if isinstance(response, Outcome):
-            solved = response.grade.solved
-            return Demonstration(task, replies[: len(seen)], seen.copy) if solved else None
+            return Demonstration(task, taught, seen.copy) if response.grade.solved else None
         conversation = conversation.continued(reply, response)
     return None

@@ -184,6 +184,19 @@ class CriticLearner:
         self.critic.restore(folder)
 
 
+class Bystander:
+    """Learns nothing, where episodes are only collected."""
+
+    def update(self, groups: Sequence[Group], step: int, fraction_done: float) -> Update:
+        return Update()
+
+    def finish(self, step: int) -> None: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    def restore(self, folder: Path, step: int) -> None: ...
+
+
 @dataclass(frozen=True)
 class _Pass:
     terms: Terms

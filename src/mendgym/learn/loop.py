@@ -9,7 +9,7 @@ from typing import Protocol
 
 from mendgym.core.errors import InfrastructureError, PluginError
 from mendgym.core.phases import timing_phases
-from mendgym.core.trajectory import Trajectory
+from mendgym.core.trajectory import require_some_result
 from mendgym.learn.collectors import Collector
 from mendgym.learn.group import Group
 from mendgym.learn.interruption import deferred_interrupts
@@ -72,7 +72,7 @@ class Stage:
             with self._saving_on_failure(position):
                 groups = self.collector.collect(position)
                 played = [trajectory for group in groups for trajectory in group.trajectories]
-                _require_some_result(played)
+                require_some_result(played)
             update = self.learner.update(groups, step, self.limits.fraction_done(position))
         for memory in self.memories:
             memory.observe(groups, step)
@@ -105,8 +105,3 @@ class Stage:
         self.learner.restore(folder, step)
         for part in filter(None, (self.validator, *self.memories)):
             part.restore(folder)
-
-
-def _require_some_result(played: Sequence[Trajectory]) -> None:
-    if played and all(trajectory.void for trajectory in played):
-        raise InfrastructureError(f"every episode of a step failed: {played[0].feedback}")

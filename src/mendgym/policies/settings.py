@@ -2,9 +2,13 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
+from mendgym.core.network import split_url
 from mendgym.core.settings import Settings
+
+SERVED_MAX_TOKENS = 1024
+"""A served model writes its own opening, and tends to explain itself."""
 
 
 class ModelSettings(Settings):
@@ -17,3 +21,28 @@ class ModelSettings(Settings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     memory_gb: PositiveFloat | None = None
     """What the model and its work may take on the device. By default, most of what it has."""
+
+    @property
+    def is_served(self) -> bool:
+        return self.name.startswith(("ollama:", "openai:"))
+
+
+class ServedSettings(Settings):
+    """For a model named `ollama:NAME` or `openai:NAME`."""
+
+    base_url: str | None = None
+    context_size: PositiveInt = 8192
+    concurrency: PositiveInt = 4
+    timeout_seconds: PositiveFloat = 300
+    retries: NonNegativeInt = 5
+    cache: bool = True
+    """Keep greedy replies on disk. Sampled ones never are: a repeated prompt must explore."""
+    prefill: bool = False
+    """Open each reply as training does. Only some servers and templates continue such a message."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _holds_no_password(cls, url: str | None) -> str | None:
+        if url is not None:
+            split_url(url if "://" in url else f"http://{url}")
+        return url

@@ -60,7 +60,9 @@ class _Game:
 
     async def take(self, turn: Turn) -> None:
         self._turns.append(turn)
-        if turn.finish is Finish.NO_ROOM:
+        if turn.finish is Finish.FAILED:
+            self._end(Ending.INFRASTRUCTURE, turn.failure)
+        elif turn.finish is Finish.NO_ROOM:
             self._end(Ending.OUT_OF_CONTEXT, "The conversation outgrew the model's context.")
         elif turn.finish is Finish.LENGTH:
             # Never graded: half a reply can be a valid answer that the policy did not mean.

@@ -14,7 +14,8 @@ class RolloutSettings(Settings):
     """For each reply."""
     max_turns: PositiveInt = 1
     """Above one, episodes are the kind's multi-turn loop."""
-    temperature: float = Field(default=1.0, ge=0.01)
+    temperature: NonNegativeFloat = 1.0
+    """Zero is greedy, which only a collection may be."""
     top_p: float = Field(default=1.0, gt=0, le=1)
 
 

@@ -16,6 +16,9 @@ class RecordedEpisode(BaseModel):
     solved: StrictBool
     reward: FiniteFloat | None
     messages: list[Message]
+    ending: str = ""
+    latencies: list[float] = []
+    cache_hits: int = 0
 
     @model_validator(mode="after")
     def _solved_by_a_reply(self) -> Self:

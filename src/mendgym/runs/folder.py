@@ -21,6 +21,7 @@ class RunFolder:
         self.config = path / "config.yaml"
         self.model = path / "model"
         self.summary = path / "summary.json"
+        self.chats = path / "chats.jsonl"
         self.supervised = path / "supervised"
         self.critic = path / "critic"
         self._was_there = path.exists()

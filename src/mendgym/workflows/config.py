@@ -15,16 +15,21 @@ from mendgym.learn.settings import (
     ReplaySettings,
     SupervisedSettings,
 )
-from mendgym.policies.settings import ModelSettings
+from mendgym.policies.settings import ModelSettings, ServedSettings
 from mendgym.rollout.settings import RewardSettings, RolloutSettings
+from mendgym.runs.position import Limits
 from mendgym.runs.trackers import TrackerName
 from mendgym.workflows.conflicts import contradictions, without_effect
 from mendgym.workflows.task_settings import TaskSettings
 
 LIMITS = ("steps", "episodes", "epochs", "minutes")
 
-Method = Literal["reinforcement", "supervised"]
-COMMANDS: dict[Method, str] = {"reinforcement": "mendgym train", "supervised": "mendgym sft"}
+Method = Literal["reinforcement", "supervised", "collection"]
+COMMANDS: dict[Method, str] = {
+    "reinforcement": "mendgym train",
+    "supervised": "mendgym sft",
+    "collection": "mendgym collect",
+}
 
 SFT_SYNONYMS = {
     "learn.learning_rate": "supervised.learning_rate",
@@ -53,6 +58,14 @@ class RunSettings(Settings):
             raise ValueError(f"set one of {', '.join(f'run.{limit}' for limit in LIMITS)}")
         return self
 
+    def limits(self, epoch: int, spent: float = 0) -> Limits:
+        """For a stage with that many tasks in an epoch, after earlier ones took `spent` seconds."""
+        tasks = None if self.epochs is None else self.epochs * epoch
+        return Limits(self.steps, tasks, self.episodes, self.seconds_left(spent))
+
+    def seconds_left(self, spent: float) -> float | None:
+        return None if self.minutes is None else self.minutes * 60 - spent
+
 
 class EvalSettings(Settings):
     limit: NonNegativeInt | None = None
@@ -67,6 +80,7 @@ class EvalSettings(Settings):
 class TrainConfig(Settings):
     run: RunSettings
     model: ModelSettings = ModelSettings()
+    served: ServedSettings = ServedSettings()
     tasks: TaskSettings = TaskSettings()
     rollout: RolloutSettings = RolloutSettings()
     rewards: RewardSettings = RewardSettings()
@@ -82,7 +96,7 @@ class TrainConfig(Settings):
     def _has_tasks(self) -> Self:
         if not self.tasks.train and self.uses_training_tasks:
             raise ValueError("set tasks.train to a task file or a built-in set")
-        if not self.tasks.eval and self.eval.limit != 0:
+        if not self.tasks.eval and self.evaluates:
             raise ValueError("set tasks.eval to a task file or a built-in set, or eval.limit to 0")
         return self
 
@@ -106,15 +120,26 @@ class TrainConfig(Settings):
         return self.run.method == "supervised"
 
     @property
+    def collects(self) -> bool:
+        return self.run.method == "collection"
+
+    @property
+    def evaluates(self) -> bool:
+        return self.eval.limit != 0 and not self.collects
+
+    @property
     def uses_training_tasks(self) -> bool:
         return not (self.supervised_only and self.supervised.source)
 
     def to_yaml(self) -> str:
         sections = self.model_dump(mode="json")
-        if self.supervised_only:  # Their defaults would contradict what the run really used.
-            for key in (*SFT_SYNONYMS, *without_effect(self)):
-                section, name = key.split(".")
+        if self.run.method != "reinforcement":
+            # Their defaults would contradict what the run really used.
+            synonyms = SFT_SYNONYMS if self.supervised_only else {}
+            for section, name in (key.split(".") for key in {*synonyms, *without_effect(self)}):
                 del sections[section][name]
+        if not self.model.is_served:
+            del sections["served"]
         used = {name: section for name, section in sections.items() if section}
         return yaml.safe_dump(used, sort_keys=False, allow_unicode=True)
 

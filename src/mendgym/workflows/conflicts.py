@@ -11,11 +11,16 @@ from mendgym.learn.settings import OF_ANY_TRAINING
 if TYPE_CHECKING:
     from mendgym.workflows.config import TrainConfig
 
+_LEAST_TEMPERATURE = 0.01
+
 
 def contradictions(config: "TrainConfig") -> Iterator[str]:
     yield from _of_validation(config)
-    if not config.supervised_only:
+    if not config.collects and config.rollout.temperature < _LEAST_TEMPERATURE:
+        yield f"rollout.temperature: training needs at least {_LEAST_TEMPERATURE}"
+    if config.run.method == "reinforcement":
         yield from _of_advantages(config)
+    if not config.supervised_only:
         yield from _of_sampling(config)
 
 
@@ -98,7 +103,16 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
         *section("learn", *OF_ANY_TRAINING),
         *(k for s in ("critic", "dynamic", "replay", "curriculum", "rewards") for k in section(s)),
     ]
+    of_training = ("learn", "critic", "dynamic", "replay", "supervised", "eval")
+    need_training = [
+        *(k for s in of_training for k in section(s)),
+        "tasks.eval",
+        "tasks.validation",
+    ]
     return [
+        (config.collects, need_training, "a collection trains and evaluates nothing"),
+        (not config.model.is_served, section("served"), "model.name is not a served model"),
+        (config.model.is_served, section("model", "name"), "model.name is a served model"),
         (config.supervised_only, need_episodes, "a supervised run plays no training episodes"),
         (
             not (config.supervised_only or config.supervised.epochs),

@@ -53,9 +53,9 @@ class Material:
         self.fingerprint = derive_seed(*map(_fingerprint, self.training), *weights)
         """Of the training tasks, and of a mixture's weights, which decide their order."""
         self.validation: list[Task] = []
-        test = pooled(load_sets(tasks.sets("eval"))) if evaluation.limit != 0 else []
+        test = pooled(load_sets(tasks.sets("eval"))) if config.evaluates else []
         self.held_out = playable(sample(test, evaluation.limit))
-        if evaluation.every:
+        if evaluation.every and not config.collects:
             validation = pooled(load_sets(tasks.sets("validation")))
             self.validation = playable(sample(validation, evaluation.validation_limit))
             _require_apart(self.validation, test)

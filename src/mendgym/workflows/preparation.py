@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from mendgym.core.errors import InputError
-from mendgym.core.policy import Conversation
+from mendgym.core.policy import Conversation, Policy
 from mendgym.core.task import Task
 from mendgym.kinds.registry import for_each, kind_of
-from mendgym.policies.settings import ModelSettings
+from mendgym.policies.settings import ModelSettings, ServedSettings
 from mendgym.rollout.groups import first_conversation
 from mendgym.rollout.settings import RolloutSettings
 from mendgym.runs.folder import RunFolder
@@ -37,15 +37,33 @@ def playable(tasks: list[Task]) -> list[Task]:
     return tasks
 
 
+def open_player(
+    model: ModelSettings, served: ServedSettings, tasks: Sequence[Task], rollout: RolloutSettings
+) -> Policy:
+    """Any model, local or served, that is only to play these tasks."""
+    if model.is_served:
+        from mendgym.policies.remote.served import ServedPolicy  # Local models need no httpx.
+
+        return ServedPolicy(model.name, served)
+    require_room(policy := open_policy(model), tasks, rollout)
+    return policy
+
+
 def open_policy(
     settings: ModelSettings, training_seed: int | None = None
 ) -> "AutoregressivePolicy":
     name = settings.name
-    if name.startswith(("ollama:", "openai:")):
-        raise InputError(f"{name}: served models are not supported; give a model's name or folder")
+    if settings.is_served:
+        raise InputError(
+            f"{name} only replies: a served model's weights cannot be trained. It can teach a "
+            f"local one: run `mendgym collect --model {name} -o RUN`, and then "
+            "`mendgym sft supervised.source=RUN`"
+        )
     if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
         raise InputError(f"cannot load the model {name!r}: no such folder")
     if (run := RunFolder(Path(name))).exists:
+        if run.chats.exists():
+            raise InputError(f"{name} is a collection, with no model; use it as supervised.source")
         if not run.model.is_dir():
             raise InputError(f"the run {name} has no model yet; finish it with train --resume")
         if not run.summary.exists():

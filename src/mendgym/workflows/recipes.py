@@ -15,7 +15,9 @@ from pydantic_core import to_jsonable_python
 
 from mendgym.core.errors import InputError, describe_invalid, suggest
 from mendgym.core.files import read_text
+from mendgym.core.network import is_url, split_url
 from mendgym.kinds.registry import BUILTIN_SETS
+from mendgym.policies.settings import SERVED_MAX_TOKENS
 from mendgym.runs.folder import RunFolder
 from mendgym.workflows.config import COMMANDS, LIMITS, Method, TrainConfig
 from mendgym.workflows.conflicts import without_effect
@@ -48,6 +50,14 @@ _FIXED_KEYS = (
     "supervised.episodes_per_task",
 )
 
+_COLLECTING = {
+    "run.checkpoint_seconds": 0,  # It has no weights to write, and replies may cost money.
+    "rollout.tasks_per_step": 16,
+    "rollout.group_size": 1,
+    "rollout.max_tokens": SERVED_MAX_TOKENS,
+    "rollout.temperature": 0.7,
+}
+
 _Values = dict[str, Any]
 """Settings by dotted key."""
 
@@ -63,6 +73,16 @@ def config_for_new_run(
     if method == "supervised":
         written, given = _file_for_sft(written, path, shipped), without_synonyms(given)
         name += "-sft"
+    return _new_config(name, method, written, given, shipped)
+
+
+def config_for_collection(overrides: Sequence[str]) -> TrainConfig:
+    return _new_config("collect", "collection", _COLLECTING, _from_overrides(overrides), True)
+
+
+def _new_config(
+    name: str, method: Method, written: _Values, given: _Values, shipped: bool
+) -> TrainConfig:
     folder = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     values = _layered({"run.dir": folder, "run.method": method, "run.epochs": 1}, written, given)
     if method == "reinforcement" and values.get("supervised.source"):
@@ -201,6 +221,8 @@ def _anchored(key: str, value: Any) -> Any:
         ]
     if key not in _PATH_KEYS or not value or not isinstance(value, str):
         return value
+    if is_url(value):
+        return split_url(value).geturl()
     try:
         path = Path(value).expanduser().resolve()
     except (RuntimeError, ValueError) as error:

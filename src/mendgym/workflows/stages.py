@@ -1,9 +1,11 @@
 """Assembling the stages of training from a configuration."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from mendgym.core.errors import InputError
+from mendgym.core.policy import Policy
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.kinds.registry import kind_of
@@ -17,7 +19,7 @@ from mendgym.learn.collectors import (
 from mendgym.learn.critic import Critic
 from mendgym.learn.curriculum import DifficultyCurriculum, LearnabilityCurriculum
 from mendgym.learn.demonstrations import Demonstration
-from mendgym.learn.learner import CriticLearner, PolicyLearner
+from mendgym.learn.learner import Bystander, CriticLearner, PolicyLearner
 from mendgym.learn.loop import Memory, Stage
 from mendgym.learn.replay import ReplayBuffer
 from mendgym.learn.settings import CriticSettings
@@ -75,9 +77,9 @@ class Stages:
         learner = PolicyLearner(self._policy, learn, config.rollout.temperature)
         every = config.run.checkpoint_seconds
         if config.supervised_only:
-            log, limits = self._log(self._run.path), self._run_limits(len(examples), 0)
+            log, limits = self._log(self._run.path), config.run.limits(len(examples))
             return Stage(collector, learner, log, limits, every, (), self._validator(learner))
-        limits = Limits(tasks=settings.epochs * len(examples), seconds=self._seconds_left(0))
+        limits = Limits(tasks=settings.epochs * len(examples), seconds=config.run.seconds_left(0))
         return Stage(collector, learner, self._log(self._run.supervised), limits, every)
 
     def critic(self) -> Critic | None:
@@ -95,7 +97,7 @@ class Stages:
         limits = Limits(
             steps=None if by_passes else settings.pretrain_steps,
             tasks=settings.pretrain_passes * len(self._material.training) if by_passes else None,
-            seconds=self._seconds_left(spent),
+            seconds=config.run.seconds_left(spent),
         )
         return Stage(
             self._collector(streams, seed),
@@ -107,14 +109,8 @@ class Stages:
         )
 
     def reinforcement(self, critic: Critic | None, spent: float) -> Stage:
-        config, seed, mixture = self._config, self._config.run.seed, self._material.mixture
-        make = _CURRICULA.get(config.curriculum.by)
-        curricula = [
-            make(each.tasks, config.curriculum, seed, number)
-            for number, each in enumerate(mixture)
-            if make
-        ]
-        sources = curricula or [TaskStream(each.tasks, seed) for each in mixture]
+        config, seed = self._config, self._config.run.seed
+        sources, curricula = _task_sources(config, self._material)
         replay = ReplayBuffer(config.replay.max_age) if config.replay.enabled else None
         memories: list[Memory] = [*curricula, replay] if replay else [*curricula]
         learner = PolicyLearner(self._policy, config.learn, config.rollout.temperature, critic)
@@ -122,7 +118,7 @@ class Stages:
             self._collector(sources, seed, config.learn.guided, replay),
             learner,
             self._log(self._run.path),
-            self._run_limits(len(self._material.training), spent),
+            config.run.limits(len(self._material.training), spent),
             config.run.checkpoint_seconds,
             memories,
             self._validator(learner),
@@ -135,11 +131,8 @@ class Stages:
         guided: bool = False,
         replay: ReplayBuffer | None = None,
     ) -> Collector:
-        config, material = self._config, self._material
-        tasks: TaskSource = Mixture(sources, [each.weight for each in material.mixture])
-        if len(material.training) > CHECKED_AHEAD:
-            tasks = Vetted(tasks, self._check_task, material.checked)
-        learn = config.learn
+        config, learn = self._config, self._config.learn
+        tasks = _mixed(sources, self._material, self._check_task)
         ranking = Ranking(learn.advantage, learn.decoupled_scale, config.rewards.weights)
         episodes = EpisodeCollector(
             self._policy, tasks, config.rollout, seed, guided, replay, self._rewarder, ranking
@@ -177,14 +170,41 @@ class Stages:
     def _log(self, folder: Path) -> StageLog:
         return StageLog(folder, self._config.run.keep_checkpoints)
 
-    def _run_limits(self, epoch: int, spent: float) -> Limits:
-        run = self._config.run
-        tasks = None if run.epochs is None else run.epochs * epoch
-        return Limits(run.steps, tasks, run.episodes, self._seconds_left(spent))
 
-    def _seconds_left(self, spent: float) -> float | None:
-        minutes = self._config.run.minutes
-        return None if minutes is None else minutes * 60 - spent
+def collecting(
+    config: TrainConfig, run: RunFolder, policy: Policy, material: Material, rewarder: Rewarder
+) -> Stage:
+    sources, curricula = _task_sources(config, material)
+    tasks = _mixed(sources, material, lambda task: kind_of(task).require_playable(task))
+    limits = config.run.limits(len(material.training))
+    by_episodes = (
+        math.inf if limits.episodes is None else limits.episodes / config.rollout.group_size
+    )
+    most_tasks = min(limits.tasks or math.inf, by_episodes)
+    collector = EpisodeCollector(
+        policy, tasks, config.rollout, config.run.seed, rewarder=rewarder, most_tasks=most_tasks
+    )
+    log = StageLog(run.path, config.run.keep_checkpoints)
+    return Stage(collector, Bystander(), log, limits, config.run.checkpoint_seconds, curricula)
+
+
+def _task_sources(
+    config: TrainConfig, material: Material
+) -> tuple[Sequence[TaskSource], Sequence[Memory]]:
+    """One for each set, and those of them that follow the results."""
+    sets, seed = [each.tasks for each in material.mixture], config.run.seed
+    if (make := _CURRICULA.get(config.curriculum.by)) is None:
+        return [TaskStream(tasks, seed) for tasks in sets], ()
+    curricula = [make(tasks, config.curriculum, seed, number) for number, tasks in enumerate(sets)]
+    return curricula, curricula
+
+
+def _mixed(
+    sources: Sequence[TaskSource], material: Material, check: Callable[[Task], None]
+) -> TaskSource:
+    tasks = Mixture(sources, [each.weight for each in material.mixture])
+    is_large = len(material.training) > CHECKED_AHEAD
+    return Vetted(tasks, check, material.checked) if is_large else tasks
 
 
 def fits(step: StepMetrics, settings: CriticSettings) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,7 +104,7 @@ def _solved_episodes(source: RunFolder, config: TrainConfig) -> list[Demonstrati
     max_turns = earlier.rollout.max_turns
     logger.info("Checking %d solved episodes of %s", len(chosen), source.path)
     known = [(tasks[episode.id], episode.replies) for episode in chosen if episode.id in tasks]
-    examples = wait_for(_replay(known, max_turns))
+    examples = wait_for(_replay(known, max_turns, reframe=earlier.model.is_served))
     stale = "the tasks, their prompt or their grader have changed since"
     if not examples:
         raise InputError(f"no episode of {source.path} still solves its task; {stale}")
@@ -138,7 +139,10 @@ def _best_distinct(episodes: Iterable[RecordedEpisode], per_task: int) -> list[R
 
 
 async def _replay(
-    episodes: Sequence[tuple[Task, Sequence[str]]], max_turns: int
+    episodes: Sequence[tuple[Task, Sequence[str]]], max_turns: int, reframe: bool
 ) -> list[Demonstration]:
-    replays = (from_replies(task, replies, max_turns) for task, replies in episodes)
-    return [example for example in await asyncio.gather(*replays) if example]
+    async def replay(task: Task, replies: Sequence[str]) -> Demonstration | None:
+        cut_down = await from_replies(task, replies, max_turns, reframe=True) if reframe else None
+        return cut_down or await from_replies(task, replies, max_turns)
+
+    return [each for each in await asyncio.gather(*starmap(replay, episodes)) if each]

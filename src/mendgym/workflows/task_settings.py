@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from mendgym.core.network import is_url
 from mendgym.core.plugins import PluginReference
 from mendgym.core.settings import Listed, Settings
 
@@ -36,7 +37,9 @@ class TaskSet(Filters):
 
     @property
     def title(self) -> str:
-        return self.name or Path(self.source).stem
+        """A URL's is its last option's value, such as the name of a set."""
+        own = self.source.rpartition("=")[2] if is_url(self.source) else Path(self.source).stem
+        return self.name or own
 
 
 def spelt_out(mixture: Any) -> Any:

@@ -9,9 +9,10 @@ from pathlib import Path
 from mendgym.core.errors import InfrastructureError, InputError, PluginError
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.stage_log import StageLog
+from mendgym.workflows.collection import Collection
 from mendgym.workflows.config import COMMANDS, Method, TrainConfig
 from mendgym.workflows.experiment import Experiment, StepListener
-from mendgym.workflows.recipes import config_for_new_run, config_of_run
+from mendgym.workflows.recipes import config_for_collection, config_for_new_run, config_of_run
 from mendgym.workflows.results import Json
 
 logger = logging.getLogger(__name__)
@@ -43,6 +44,14 @@ def sft(
     return _start(config_for_new_run(recipe, overrides, "supervised"), on_step)
 
 
+def collect(overrides: Sequence[str], *, on_step: StepListener | None = None) -> Json:
+    """Plays `tasks.train` with `model.name`, which may be a served model, and keeps the episodes.
+
+    `sft` teaches the solved ones, given the run folder as `supervised.source`.
+    """
+    return _start(config_for_collection(overrides), on_step)
+
+
 def resume(
     run_dir: str | Path,
     overrides: Sequence[str] = (),
@@ -50,21 +59,21 @@ def resume(
     on_step: StepListener | None = None,
     method: Method | None = None,
 ) -> Json:
-    """Continues a run of `train` or `sft` from its last checkpoint, or from the start without one.
+    """Continues a run from its last checkpoint, or from the start without one.
 
-    With `method`, a run that trains by the other one is refused.
+    With `method`, a run of any other is refused.
     """
     run = RunFolder(Path(run_dir))
     config = config_of_run(run, overrides)
     if method not in (None, config.run.method):
         raise InputError(
-            f"{run.path} is a run of {config.run.method} learning; "
+            f"{run.path} is a run of {config.run.method}{'' if config.collects else ' learning'}; "
             f"continue it with: {_resume_command(run, config)}"
         )
     with run.locked(), _resumable(run, config):
         stored = config_of_run(run)
         _require_same_earlier_stages(run, config, stored)
-        experiment = Experiment(config, run, on_step)
+        experiment = _prepared(config, run, on_step)
         same_weights = (config.model, config.learn.average_weights) == (
             stored.model,
             stored.learn.average_weights,
@@ -76,11 +85,17 @@ def resume(
 def _start(config: TrainConfig, on_step: StepListener | None) -> Json:
     with RunFolder(config.folder).created(config.to_yaml()) as run, _resumable(run, config):
         try:
-            experiment = Experiment(config, run, on_step)
+            experiment = _prepared(config, run, on_step)
         except InputError:
             run.abandon()  # So that the corrected command can use the same folder.
             raise
         return experiment.carry_out()
+
+
+def _prepared(
+    config: TrainConfig, run: RunFolder, on_step: StepListener | None
+) -> Experiment | Collection:
+    return (Collection if config.collects else Experiment)(config, run, on_step)
 
 
 def _require_same_earlier_stages(run: RunFolder, config: TrainConfig, stored: TrainConfig) -> None:

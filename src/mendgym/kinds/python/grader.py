@@ -37,12 +37,14 @@ def grade_program(task: PythonTask, code: str) -> Grade:
         "efficiency": _efficiency(exam, trial) if solved else 0.0,
     }
     rewards = {name: WEIGHTS[name] * share for name, share in shares.items()}
-    counts = f"{len(trial.passed & exam.expected)} of {len(exam.expected)} hidden tests pass."
+    passed = len(trial.passed & exam.expected)
+    counts = f"{passed} of {len(exam.expected)} hidden tests pass."
     if solved:
-        return Grade(Verdict.SOLVED, counts, rewards)
+        return Grade(Verdict.SOLVED, counts, rewards, passed)
     if trial.failure and trial.failure.error:
-        return Grade(Verdict.FAILS, f"{counts} {_kind_of_error(trial.failure.error)}", rewards)
-    return Grade(Verdict.WRONG, counts, rewards)
+        feedback = f"{counts} {_kind_of_error(trial.failure.error)}"
+        return Grade(Verdict.FAILS, feedback, rewards, passed)
+    return Grade(Verdict.WRONG, counts, rewards, passed)
 
 
 def flaw(task: PythonTask) -> str | None:

@@ -11,12 +11,11 @@ _EXAMPLES = 2
 _LONGEST_TEST = 400
 
 
-@lru_cache(maxsize=2**14)
 def describe_task(task: PythonTask) -> str:
     if task.broken is not None:
         # Fenced, and the statement first: otherwise small models ramble on after the program.
         parts = [f"{task.statement}\n\nThis code has a bug:", fenced(task.broken.strip(), "python")]
-        return "\n".join([*parts, complaint(task, task.broken) or "", "", "Fix the bug."])
+        return "\n".join([*parts, first_complaint(task) or "", "", "Fix the bug."])
     exam = visible_exam(task)
     lines = [task.statement]
     if task.cases:
@@ -24,6 +23,11 @@ def describe_task(task: PythonTask) -> str:
     elif task.entry_point:
         lines.append(f"Name it {task.entry_point}.")
     return "\n".join([*lines, *map(_clipped, exam.texts[:_EXAMPLES] if exam else ())])
+
+
+@lru_cache(maxsize=2**14)
+def first_complaint(task: PythonTask) -> str | None:
+    return None if task.broken is None else complaint(task, task.broken)
 
 
 def complaint(task: PythonTask, code: str) -> str | None:

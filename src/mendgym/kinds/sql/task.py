@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task, TaskPath
 from mendgym.kinds.sql.database import Database, load_database
 from mendgym.kinds.sql.engine.tokens import normalise
@@ -31,7 +32,8 @@ class SqlTask(Task):
 
     @property
     def cluster(self) -> str:
-        return f"{self.origin}:{normalise(self.reference)}"
+        """A digest, since a server shows it."""
+        return f"{derive_seed(self.origin, normalise(self.reference)):x}"
 
     @property
     def origin(self) -> str:

@@ -70,7 +70,7 @@ class TreeAttention:
         self._blocks = []
         for start in range(0, len(tree), block_nodes):
             visible = tree.visibility(start, min(start + block_nodes, len(tree)))
-            (ancestors,) = visible.any(axis=0).nonzero()
+            ancestors = np.flatnonzero(visible.any(axis=0))
             seen = torch.from_numpy(ancestors).to(model.device)
             self._blocks.append((seen, bias_of(visible[:, ancestors], model)))
 

@@ -1,0 +1,71 @@
+"""The commands that serve environments, and that collect episodes from any model."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import mendgym
+from mendgym.cli.options import AsJson, BaseUrl, Plugin, Resume, Unsafe
+from mendgym.cli.tables import describe_run
+from mendgym.cli.terminal import result
+from mendgym.core.errors import InputError
+
+
+def serve(
+    tasks: Annotated[
+        list[str] | None, Option(help="A task file or a built-in set; it may be repeated.")
+    ] = None,
+    host: Annotated[str, Option(help="Beyond loopback, MENDGYM_TOKEN must be set.")] = "127.0.0.1",
+    port: Annotated[int, Option(help="0 takes any that is free.")] = 7860,
+    max_sessions: int = 4096,
+    idle_seconds: Annotated[float, Option(help="After which a session expires.")] = 900,
+    environment: Plugin = None,
+    _unsafe: Unsafe = False,
+) -> None:
+    """Serve environments over HTTP and WebSocket: the built-in sets, or your own tasks."""
+    mendgym.serve(
+        tasks or (),
+        host=host,
+        port=port,
+        max_sessions=max_sessions,
+        idle_seconds=idle_seconds,
+        environment=environment,
+    )
+
+
+def collect(
+    settings: Annotated[
+        list[str] | None,
+        Argument(metavar="[key=value ...]", help="Such as curriculum.by or rollout.temperature."),
+    ] = None,
+    model: Annotated[str | None, Option(help="ollama:NAME, openai:NAME or a local model.")] = None,
+    tasks: Annotated[str | None, Option(help="A task file, a built-in set or a URL.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="The new run folder.")] = None,
+    episodes: Annotated[int | None, Option(help="By default, one pass over the tasks.")] = None,
+    base_url: BaseUrl = None,
+    resume: Resume = None,
+    as_json: AsJson = False,
+    _unsafe: Unsafe = False,
+) -> None:
+    """Play many episodes, and keep them for sft and other chat trainers."""
+    from mendgym.cli.progress import progress_display  # Too heavy for the other commands.
+
+    flags = {
+        "model.name": model,
+        "tasks.train": tasks,
+        "run.dir": output,
+        "run.episodes": episodes,
+        "served.base_url": base_url,
+    }
+    overrides = [f"{key}={value}" for key, value in flags.items() if value is not None]
+    overrides += settings or []
+    if not (resume or any(each.startswith("model.name=") for each in overrides)):
+        raise InputError("give the --model that is to play, or a collection to --resume")
+    with progress_display() as show:
+        if resume:
+            summary = mendgym.resume(resume, overrides, on_step=show, method="collection")
+        else:
+            summary = mendgym.collect(overrides, on_step=show)
+    result(json.dumps(summary) if as_json else describe_run(summary))

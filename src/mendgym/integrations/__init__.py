@@ -1,0 +1,1 @@
+"""mendgym inside other trainers."""

@@ -1,0 +1,1 @@
+"""Tasks that a server plays: mendgym's own, or any OpenEnv server with text actions."""

@@ -1,0 +1,23 @@
+"""Whatever a server plays, as a kind of task."""
+
+from mendgym.core.environment import Environment
+from mendgym.core.kind import OpaqueKind
+from mendgym.kinds.remote.task import ForeignDialect, RemoteTask
+
+
+class RemoteKind(OpaqueKind[RemoteTask]):
+    task_type = RemoteTask
+    sandboxed = True
+
+    def environment(self, task: RemoteTask, max_turns: int) -> Environment:
+        from mendgym.kinds.remote import environments  # Local tasks need no WebSocket library.
+
+        if isinstance(task.about, ForeignDialect):
+            return environments.ForeignEnvironment(task, task.about, max_turns)
+        return environments.ServedEnvironment(task, max_turns)
+
+    def reference_reply(self, task: RemoteTask) -> None:
+        """A server never shows one."""
+
+    def require_playable(self, task: RemoteTask) -> None:
+        """Checking its tasks is the server's part."""

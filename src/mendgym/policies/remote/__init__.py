@@ -1,0 +1,1 @@
+"""Models behind a server. They reply, and cannot be trained."""

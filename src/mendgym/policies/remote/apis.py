@@ -1,0 +1,153 @@
+"""What differs between Ollama's API and OpenAI's: addresses, requests, replies and advice."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mendgym.core.errors import InputError
+from mendgym.core.network import split_url
+from mendgym.core.policy import Message, Sampling
+from mendgym.policies.settings import ServedSettings
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    cut_short: bool
+    prompt_tokens: int | None
+    reply_tokens: int | None
+
+
+class Api(ABC):
+    key_variable: str
+    chat_path: str
+    models_path: str
+    how_to_start: str
+
+    def __init__(self, model: str, settings: ServedSettings) -> None:
+        self.model = model
+        self.context_size = settings.context_size
+        self.base_url = self._base_url(settings.base_url).rstrip("/")
+        self.host = split_url(self.base_url).hostname
+
+    @property
+    def key(self) -> str:
+        key = os.environ.get(self.key_variable, "").strip()
+        if not (key.isascii() and key.isprintable()):  # The HTTP library's error would quote it.
+            raise InputError(f"{self.key_variable} must be printable ASCII")
+        return key
+
+    @abstractmethod
+    def request(
+        self, messages: Sequence[Message], stop: Sequence[str], sampling: Sampling, seed: int
+    ) -> Json: ...
+
+    @abstractmethod
+    def completion(self, reply: Json) -> Completion: ...
+
+    @abstractmethod
+    def weights_in(self, listing: Json) -> object:
+        """What tells these weights from others that had the same name."""
+
+    @abstractmethod
+    def how_to_get_model(self) -> str: ...
+
+    @abstractmethod
+    def _base_url(self, given: str | None) -> str: ...
+
+
+class Ollama(Api):
+    key_variable = "OLLAMA_API_KEY"
+    chat_path, models_path = "/api/chat", "/api/tags"
+    how_to_start = "start it with `ollama serve`, or give its address with --base-url"
+
+    def request(
+        self, messages: Sequence[Message], stop: Sequence[str], sampling: Sampling, seed: int
+    ) -> Json:
+        options = {
+            "num_ctx": self.context_size,
+            "num_predict": sampling.max_tokens,
+            "temperature": sampling.temperature,
+            "top_p": sampling.top_p,
+            "seed": seed,
+            # Its defaults would cut the distribution, and punish the copying that a repair is.
+            "top_k": 0,
+            "repeat_penalty": 1.0,
+        }
+        return {
+            "model": self.model,
+            "messages": list(map(vars, messages)),
+            "options": options | ({"stop": list(stop)} if stop else {}),
+            **dict.fromkeys(("stream", "truncate", "shift"), False),
+        }
+
+    def completion(self, reply: Json) -> Completion:
+        if not reply["done"]:  # As when its model's process has died.
+            raise ValueError("the reply is unfinished")
+        counts = (reply.get("prompt_eval_count"), reply.get("eval_count"))
+        return Completion(
+            reply["message"]["content"], reply.get("done_reason") == "length", *counts
+        )
+
+    def weights_in(self, listing: Json) -> object:
+        names = (self.model, f"{self.model}:latest")
+        return [each.get("digest") for each in listing["models"] if each.get("name") in names]
+
+    def how_to_get_model(self) -> str:
+        return f"fetch it with `ollama pull {self.model}`"
+
+    def _base_url(self, given: str | None) -> str:
+        address = given or os.environ.get("OLLAMA_HOST") or "127.0.0.1"
+        if "://" in address:
+            return address
+        return f"http://{address}{'' if split_url(f'http://{address}').port else ':11434'}"
+
+
+class OpenAi(Api):
+    key_variable = "OPENAI_API_KEY"
+    chat_path, models_path = "/chat/completions", "/models"
+    how_to_start = "start the server (such as `llama-server -m MODEL.gguf`), or correct --base-url"
+
+    def request(
+        self, messages: Sequence[Message], stop: Sequence[str], sampling: Sampling, seed: int
+    ) -> Json:
+        return {
+            "model": self.model,
+            "messages": list(map(vars, messages)),
+            "max_tokens": sampling.max_tokens,
+            "temperature": sampling.temperature,
+            "top_p": sampling.top_p,
+            "seed": seed,
+        } | ({"stop": list(stop)} if stop else {})
+
+    def completion(self, reply: Json) -> Completion:
+        choice, usage = reply["choices"][0], reply.get("usage") or {}
+        cut_short = choice.get("finish_reason") == "length"
+        # A model that was cut short while it thought has no content yet.
+        text = choice["message"]["content"] or ("" if cut_short else choice["message"]["content"])
+        return Completion(
+            text, cut_short, usage.get("prompt_tokens"), usage.get("completion_tokens")
+        )
+
+    def weights_in(self, listing: Json) -> object:
+        """All the models, unless one has the name: llama-server answers to any name."""
+        named = [each for each in listing["data"] if each.get("id") == self.model]
+        return [(each.get("id"), each.get("meta")) for each in named or listing["data"]]
+
+    def how_to_get_model(self) -> str:
+        return f"see {self.base_url}{self.models_path} for those that it has"
+
+    def _base_url(self, given: str | None) -> str:
+        if not (url := given or os.environ.get("OPENAI_BASE_URL")):
+            raise InputError(
+                f"openai:{self.model} needs its server's address: give --base-url or set "
+                "OPENAI_BASE_URL, as in http://localhost:8080/v1 or https://api.openai.com/v1"
+            )
+        return url if split_url(url).path.strip("/") else f"{url.rstrip('/')}/v1"
+
+
+APIS: dict[str, type[Api]] = {"ollama": Ollama, "openai": OpenAi}

@@ -1,0 +1,109 @@
+"""A served model as a policy."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+
+import httpx
+
+from mendgym.core.errors import InfrastructureError, InputError
+from mendgym.core.policy import Conversation, Finish, Message, Request, Sampling, Turn
+from mendgym.policies.remote.apis import APIS, Completion
+from mendgym.policies.remote.cache import ReplyCache
+from mendgym.policies.remote.client import Client, ContextOverflowError
+from mendgym.policies.settings import ServedSettings
+
+logger = logging.getLogger(__name__)
+
+_FAILURES_IN_A_ROW = 8
+"""After this many requests have used up their retries, the server counts as down."""
+
+
+class ServedPolicy:
+    def __init__(self, name: str, settings: ServedSettings) -> None:
+        scheme, _, model = name.partition(":")
+        if not model:
+            raise InputError(f"{name} names no model; write {scheme}:NAME")
+        self._api = APIS[scheme](model, settings)
+        self._settings = settings
+        self._client = Client(self._api, settings)
+        self._cache = ReplyCache() if settings.cache else None
+        self._weights: object = None
+        self._was_reached = self._has_overflowed = False
+        self._failures = 0
+
+    async def replies(
+        self, requests: Sequence[Request], sampling: Sampling
+    ) -> AsyncIterator[tuple[int, Turn]]:
+        places = asyncio.Semaphore(self._settings.concurrency)
+
+        async def answer(index: int) -> tuple[int, Turn]:
+            async with places:
+                return index, await self._turn(http, requests[index], sampling)
+
+        async with self._client.connected() as http:
+            if not self._was_reached:
+                self._weights, self._was_reached = await self._client.weights(http), True
+            answers = [asyncio.create_task(answer(index)) for index in range(len(requests))]
+            try:
+                for next_answer in asyncio.as_completed(answers):
+                    yield await next_answer
+            finally:
+                for each in answers:
+                    each.cancel()
+                await asyncio.gather(*answers, return_exceptions=True)
+
+    async def _turn(self, http: httpx.AsyncClient, request: Request, sampling: Sampling) -> Turn:
+        conversation = request.conversation
+        if not self._settings.prefill:
+            # Stop strings follow an opening. Without it, they would cut the reply where it begins.
+            conversation = replace(
+                conversation, opening="", stop=() if conversation.opening else conversation.stop
+            )
+        opening = [Message("assistant", conversation.opening)] if conversation.opening else []
+        is_greedy = sampling.temperature == 0
+        seed = 0 if is_greedy else request.seed % 2**31
+        body = self._api.request(
+            [*conversation.messages, *opening], conversation.stop, sampling, seed
+        )
+        cache, key = self._cache if is_greedy else None, (self._api.base_url, self._weights, body)
+        try:
+            if cache and (completion := cache.find(key)):
+                return replace(self._as_turn(completion, conversation, sampling), cached=True)
+            started = time.perf_counter()
+            completion = await self._client.complete(http, body)
+            seconds, self._failures = time.perf_counter() - started, 0
+            if cache:
+                cache.keep(key, completion)
+            return replace(self._as_turn(completion, conversation, sampling), seconds=seconds)
+        except ContextOverflowError as overflow:
+            self._report(overflow)
+            return Turn("", Finish.NO_ROOM)
+        except InfrastructureError as error:
+            self._failures += 1
+            if self._failures >= _FAILURES_IN_A_ROW:
+                raise
+            logger.warning("%s", error)
+            return Turn("", Finish.FAILED, failure=str(error))
+
+    def _as_turn(self, found: Completion, conversation: Conversation, sampling: Sampling) -> Turn:
+        size = self._settings.context_size
+        if (found.prompt_tokens or 0) >= size:
+            raise ContextOverflowError(f"a prompt has {found.prompt_tokens} tokens")
+        if found.cut_short and (found.reply_tokens or sampling.max_tokens) < sampling.max_tokens:
+            raise ContextOverflowError(f"a reply was cut off after {found.reply_tokens} tokens")
+        # Some servers repeat the opening, and all leave out the stop string.
+        text = conversation.opening + found.text.removeprefix(conversation.opening)
+        return Turn(text, Finish.LENGTH if found.cut_short else Finish.STOP)
+
+    def _report(self, overflow: ContextOverflowError) -> None:
+        if not self._has_overflowed:
+            self._has_overflowed = True
+            logger.warning(
+                "An episode outgrew the context (%s). Such episodes are not graded. Raise "
+                "--context-size, now %d, and the server's own if it has one.",
+                overflow,
+                self._settings.context_size,
+            )

@@ -1,0 +1,124 @@
+"""What clients send and receive: OpenEnv's messages, with the fields of two older dialects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
+
+from mendgym.kinds.sql.actions import ActionType
+
+EpisodeId = Annotated[str, Field(min_length=1, max_length=255)]
+
+
+@dataclass(frozen=True)
+class ServerLimits:
+    body_bytes: int = 2 * 2**20
+    sessions: int = 4096
+    steps: int = 100
+    """In one episode."""
+    idle_seconds: float = 900.0
+    grace_seconds: float = 5.0
+    """On a full server, a session that has been idle for longer gives way to a new one."""
+    waiting: int = 256
+    """Resets and steps that are being worked on, or are queued."""
+
+
+class RefusalError(Exception):
+    """A request that is not served, with its HTTP status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def headers(self) -> Mapping[str, str]:
+        if self.status == 401:
+            return {"WWW-Authenticate": "Bearer"}
+        return {"Retry-After": "1"} if self.status in (429, 503) else {}
+
+
+class Reset(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    task_id: str | None = Field(
+        default=None, description="A task, a set, a family or `auto`. Without it, any task."
+    )
+    seed: int | None = Field(default=None, description="Decides which, where there is a choice.")
+    episode_id: EpisodeId | None = Field(default=None, description="As the x-session-id header.")
+    max_turns: int | None = Field(
+        default=None, ge=1, description="For `text` actions, which are then the only ones taken."
+    )
+
+
+class Action(BaseModel):
+    """Give one of `text`, `proposed_fix` and `action_type`."""
+
+    text: str | None = Field(
+        default=None,
+        validation_alias=AliasChoices("text", "answer", "message"),
+        description="A model's whole reply, for any task.",
+    )
+    proposed_fix: str | None = Field(default=None, description="A program, for a Python task.")
+    action_type: ActionType | None = Field(default=None, description="For a SQL task.")
+    query: str | None = None
+    table_name: str | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if [self.text, self.proposed_fix, self.action_type].count(None) != 2:
+            raise ValueError("give exactly one of 'text', 'proposed_fix' and 'action_type'")
+        if self.action_type is ActionType.SUBMIT_QUERY and self.query is None:
+            raise ValueError("submit_query needs 'query'")
+        if self.action_type is ActionType.INSPECT_SAMPLE and self.table_name is None:
+            raise ValueError("inspect_sample needs 'table_name'")
+        return self
+
+    @property
+    def dialect(self) -> str:
+        """The name of the field that it is given in."""
+        return next(
+            n for n in ("text", "proposed_fix", "action_type") if getattr(self, n) is not None
+        )
+
+
+class Step(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    action: Action
+    episode_id: EpisodeId | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wraps_a_bare_action(cls, body: Any) -> Any:
+        is_bare = isinstance(body, dict) and "action" not in body
+        return body | {"action": body} if is_bare else body
+
+
+class Seen(BaseModel):
+    """An observation of the `text` dialect. The other two add their own fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    task_id: str
+    text: str = Field(description="The prompt, or at the end the grader's feedback.")
+    system: str | None = None
+    opening: str = Field(default="", description="Suggested first characters for the reply.")
+    stop: tuple[str, ...] = ()
+    solved: bool = False
+    verdict: str | None = None
+    rewards: dict[str, float] = {}
+    out_of_turns: bool = False
+
+
+class Result(BaseModel):
+    observation: dict[str, Any]
+    reward: float | None = None
+    done: bool = False
+
+
+class State(BaseModel):
+    episode_id: str | None = None
+    task_id: str | None = None
+    step_count: int = 0
+    done: bool = False

@@ -1,0 +1,112 @@
+"""Serving environments to other programs."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+
+from mendgym.core.errors import InputError
+from mendgym.core.network import TOKEN_VARIABLE, is_loopback, is_url
+from mendgym.core.task import Task
+from mendgym.kinds.registry import BUILTIN_SETS, load_tasks
+from mendgym.server.app import build_app
+from mendgym.server.catalogue import Catalogue
+from mendgym.server.protocol import ServerLimits
+from mendgym.server.service import Service
+from mendgym.workflows.preparation import playable, sample
+from mendgym.workflows.vetting import CHECKED_AHEAD
+
+logger = logging.getLogger(__name__)
+
+_SHUTDOWN_SECONDS = 15
+
+
+def serve(
+    tasks: str | Path | Sequence[str | Path] = (),
+    *,
+    host: str = "127.0.0.1",
+    port: int = 7860,
+    max_sessions: int = ServerLimits.sessions,
+    idle_seconds: float = ServerLimits.idle_seconds,
+    environment: str | None = None,
+) -> None:
+    """Serves these task files, or else the built-in sets, until Ctrl-C or SIGTERM.
+
+    If the variable MENDGYM_TOKEN is set, clients must send it. Beyond loopback, it must be.
+    """
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    if not (token or is_loopback(host)):
+        raise InputError(
+            f"serving on {host!r} would let other machines run code here; "
+            f"set {TOKEN_VARIABLE} to a long secret, for the server and for its clients"
+        )
+    if max_sessions < 1 or not idle_seconds > 0:
+        raise InputError("max_sessions and idle_seconds must be above zero")
+    sets = _load([tasks] if isinstance(tasks, str | Path) else tasks, environment)
+    catalogue, limits = (
+        Catalogue(sets),
+        ServerLimits(sessions=max_sessions, idle_seconds=idle_seconds),
+    )
+    with _listening(host, port) as listener, _ending_quietly():
+        config = uvicorn.Config(
+            build_app(Service(catalogue, limits), token),
+            log_level="warning",
+            ws_max_size=limits.body_bytes,
+            # A client that samples on its only thread cannot answer; idle sessions end anyway.
+            ws_ping_interval=None,
+            ws_per_message_deflate=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        address = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        logger.info("Serving %s at http://%s", ", ".join(sets), address)
+        uvicorn.Server(config).run([listener])
+
+
+def _load(sources: Sequence[str | Path], environment: str | None) -> dict[str, list[Task]]:
+    sets: dict[str, list[Task]] = {}
+    for source in sources or BUILTIN_SETS:
+        if is_url(source):
+            raise InputError(f"{source} is already served; give a task file or a built-in set")
+        if (name := Path(source).stem) in sets:
+            raise InputError(f"two task files are called {name!r}; rename one")
+        sets[name] = load_tasks(source, environment)
+        if environment or source not in BUILTIN_SETS:
+            playable(sample(sets[name], CHECKED_AHEAD))
+    return sets
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error}") from error
+    # Connections inherit it. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@contextmanager
+def _ending_quietly() -> Iterator[None]:
+    """Uvicorn raises its signal again once it has shut down, which would skip our own tidying."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    previous = {number: signal.signal(number, _interrupt) for number in numbers}
+    try:
+        yield
+    except KeyboardInterrupt:
+        logger.info("Stopped")
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _interrupt(*_: object) -> None:
+    raise KeyboardInterrupt

@@ -1,0 +1,141 @@
+import time
+from email.utils import formatdate
+
+import pytest
+import tiny
+from fastapi.responses import JSONResponse, PlainTextResponse
+from model_server import model_server
+from servers import unused_url
+
+import mendgym
+from mendgym.core.network import backoff
+from mendgym.policies.remote import client
+
+
+@pytest.fixture(params=["ollama", "openai"])
+def server(request):
+    with model_server(request.param) as fake:
+        yield fake
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The waits that were due between tries. None is really taken."""
+    due = []
+    monkeypatch.setattr(client, "backoff", lambda *given: due.append(backoff(*given)) or 0)
+    return due
+
+
+@pytest.fixture
+def evaluate(server, task_file):
+    def run(samples=1, max_tokens=None, **served):
+        served = {"base_url": server.url} | served
+        options = {"samples": samples, "max_tokens": max_tokens, "served": served}
+        return mendgym.evaluate(server.model, task_file, **options)
+
+    return run
+
+
+def test_requests_are_bounded_and_share_their_connections(server, evaluate):
+    result = evaluate(samples=6, concurrency=3)
+    assert (result["solved"], result["episodes"]) == (3, 24)
+    assert server.busiest <= 3
+    assert len(server.ports) <= 3
+    assert len({each.get("options", each)["seed"] for each in server.requests}) == 24
+
+
+def test_only_greedy_replies_are_cached_and_only_for_the_same_weights(server, evaluate):
+    def asked(**options):
+        before = len(server.requests)
+        assert evaluate(**options)["solved"] == 3
+        return len(server.requests) - before
+
+    assert [asked(), asked(), asked(cache=False), asked(max_tokens=99)] == [4, 0, 4, 4]
+    assert [asked(samples=2), asked(samples=2)] == [8, 8]
+    listing = server.recorded["models"]["body"]
+    (listing.get("data") or listing["models"])[0].update(digest="other", meta={"size": 1})
+    assert asked() == 4
+
+
+def test_passing_faults_are_retried_after_the_wait_that_was_asked_for(server, evaluate, waits):
+    server.faults += [
+        JSONResponse({"error": "busy"}, 429, {"Retry-After": "7"}),
+        JSONResponse({"error": "loading"}, 503),
+        PlainTextResponse('{"message": {"content": "SELE'),
+        JSONResponse({"error": "the runner stopped"}),
+        30.0,
+    ]
+    result = evaluate(concurrency=1, timeout_seconds=1)
+    assert (result["solved"], result["errors"]) == (3, 0)
+    assert waits == [7, 0.5, 1, 2, 4]
+
+
+def test_a_wait_may_be_given_as_a_date_or_as_nonsense():
+    assert 50 < backoff(1, formatdate(time.time() + 60, usegmt=True)) <= 60
+    assert backoff(1, "soon") == backoff(1, "-5") == backoff(1, "nan") == backoff(1)
+
+
+def test_a_failed_request_is_an_error_and_never_an_answer(server, evaluate, waits):
+    server.faults += [JSONResponse({"error": "down"}, 500)] * 2
+    result = evaluate(concurrency=1, retries=1)
+    assert (result["tasks"], result["solved"], result["errors"]) == (3, 2, 1)
+    server.faults += [JSONResponse({"error": "down"}, 500)] * 99
+    with pytest.raises(mendgym.InfrastructureError, match=r"status 500.*down"):
+        evaluate(samples=20, retries=0, concurrency=1)
+    assert len(server.faults) > 80  # It gave up early.
+
+
+def test_overflow_is_reported_and_not_graded(server, evaluate, caplog):
+    server.faults += [
+        "overflow",
+        "cut_short",
+    ]  # The second stops before the limit that it has here.
+    result = evaluate(concurrency=1, context_size=512)
+    assert result["endings"] == {"solved": 1, "wrong": 1, "out_of_context": 2}
+    assert "Raise --context-size, now 512" in caplog.text
+    if server.api == "ollama":
+        sent = server.requests[0]
+        assert (sent["options"]["num_ctx"], sent["truncate"], sent["shift"]) == (512, False, False)
+    assert evaluate(context_size=10)["endings"] == {"out_of_context": 4}
+
+
+def test_a_reply_at_its_token_limit_is_truncated(server, evaluate):
+    server.faults += ["cut_short"]
+    assert evaluate(max_tokens=4)["endings"]["truncated"] == 1
+
+
+@pytest.mark.parametrize("echoes", [False, True])
+def test_a_prefilled_reply_is_the_opening_and_what_follows(server, evaluate, echoes):
+    server.answer = lambda messages: echoes * messages[-1]["content"] + "SELECT age FROM pets\n"
+    assert evaluate(prefill=True)["solved"] == 1
+    assert server.requests[0].get("options", server.requests[0])["stop"] == ["```"]
+
+
+def test_what_is_missing_is_named(server, evaluate):
+    ollama = server.api == "ollama"
+    with pytest.raises(mendgym.InputError, match="ollama serve" if ollama else "llama-server"):
+        evaluate(base_url=unused_url())
+    server.faults += ["no_model"] * 4
+    with pytest.raises(mendgym.InputError, match="ollama pull smol" if ollama else "/v1/models"):
+        evaluate()
+
+
+def test_a_served_model_cannot_be_trained_but_can_teach(small_run):
+    with pytest.raises(mendgym.InputError, match=r"mendgym collect .* supervised\.source"):
+        mendgym.train(overrides=small_run("run", "model.name=ollama:smol"))
+
+
+def test_the_key_is_sent_and_never_written(server, task_file, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv(f"{server.api.upper()}_API_KEY", "sk-sesame")
+    server.faults += [JSONResponse({"error": "odd header: Bearer sk-sesame"}, 400)]
+    settings = [
+        f"model.name={server.model}",
+        f"served.base_url={server.url}",
+        "rollout.temperature=0",
+    ]
+    with caplog.at_level("DEBUG"):
+        mendgym.collect([*settings, f"tasks.train={task_file}", f"run.dir={tmp_path / 'run'}"])
+    assert server.headers[0]["authorization"] == "Bearer sk-sesame"
+    assert "odd header" in str(tiny.read_lines(tmp_path / "run/episodes/step-000001.jsonl"))
+    written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"sesame" not in written + caplog.text.encode()
