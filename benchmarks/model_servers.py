@@ -24,11 +24,11 @@ from typing import Any
 import httpx
 from huggingface_hub import snapshot_download
 
-from mendgym.core.policy import Message, Sampling
+from mendgym.core.policy import Sampling
 from mendgym.policies.remote.apis import APIS
 from mendgym.policies.settings import ModelSettings, ServedSettings
 
-NAME, CONTEXT = "smol", 1024
+NAME, CONTEXT = "smol", 2048
 RECORDINGS = Path(__file__).parents[1] / "tests/model_server.json"
 
 
@@ -68,6 +68,8 @@ def exercise(api: str, url: str, folder: Path, tasks: int) -> None:
     settings = ["rollout.max_tokens=128", f"served.context_size={CONTEXT}"]
     collection = ["collect", *model, f"--episodes={tasks}", f"--output={folder / api}", *settings]
     commands = {"eval": evaluation, "eval again": evaluation, "collect": [*collection, "--json"]}
+    agent = ["--tasks=migration-validation", "--limit=2", "--max-turns=3"]
+    commands["eval of an agent"] = [*evaluation, *agent]
     if api == "openai":  # The template that Ollama guesses for this model cannot continue a reply.
         commands["eval --prefill"] = [*evaluation, "--prefill"]
     for title, arguments in commands.items():
@@ -87,7 +89,8 @@ def record(api: str, url: str, missing_from: str) -> dict[str, Any]:
 
     def ask(text: str, tokens: int, model: str = NAME, at: str = url) -> httpx.Response:
         client = APIS[api](model, ServedSettings(base_url=at, context_size=CONTEXT))
-        body = client.request([Message("user", text)], (), Sampling(tokens, 0.0), 0)
+        body = client.request((), Sampling(tokens, 0.0), 0)
+        body["messages"] = [{"role": "user", "content": text}]
         return httpx.post(
             client.base_url + client.chat_path, json=body, timeout=300, trust_env=False
         )

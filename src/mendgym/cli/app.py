@@ -32,7 +32,8 @@ Recipe = Annotated[
     list[str] | None,
     Argument(
         metavar="[RECIPE or FILE.yaml] [key=value ...]",
-        help="The recipes are quickstart (the default), critic, debugging, python and spider.",
+        help="The recipes are quickstart (the default), critic, debugging, python, spider "
+        "and migration.",
     ),
 ]
 
@@ -96,9 +97,13 @@ def evaluate(
     limit: Annotated[int | None, Option(help="Use a fixed sample of this many tasks.")] = None,
     samples: Annotated[int, Option(help="Tries at each task; a single try is greedy.")] = 1,
     max_tokens: Annotated[int | None, Option(help="The longest reply.")] = None,
-    max_turns: Annotated[int | None, Option(help="Above 1, use the debugging loop.")] = None,
+    max_turns: Annotated[
+        int | None, Option(help="Above 1, the debugging loop; for an agent, its calls.")
+    ] = None,
     seed: Annotated[int, Option(help="Seeds the tries, when there are several.")] = 0,
     environment: Plugin = None,
+    research_steps: Annotated[int | None, Option(help="Calls before a migration's repair.")] = None,
+    transcripts: Annotated[Path | None, Option(help="A file to write every episode to.")] = None,
     base_url: BaseUrl = None,
     context_size: Annotated[int | None, Option(help="A served model's, in tokens.")] = None,
     concurrency: Annotated[int | None, Option(help="Requests to it at one time.")] = None,
@@ -126,6 +131,8 @@ def evaluate(
         max_turns=max_turns,
         seed=seed,
         environment=environment,
+        research_steps=research_steps,
+        transcripts=transcripts,
         served={name: value for name, value in served.items() if value is not None},
     )
     title = "solved" if samples == 1 else f"solved in {samples} tries"

@@ -13,7 +13,10 @@ from mendgym.cli.terminal import result
 
 app = typer.Typer(help="List, make, import and check tasks.", no_args_is_help=True)
 
-_FORMATS = "spider, humanevalfix, humaneval, mbpp, code-json, gsm8k, math500 or math-json"
+_FORMATS = (
+    "spider, humanevalfix, humaneval, mbpp, code-json, gsm8k, math500, math-json, "
+    "migrations or timemachine"
+)
 
 Output = Annotated[Path, Option("--output", "-o", help="The task file to write.")]
 PerQuery = Annotated[int, Option(help="The most tasks to make from one query or program.")]
@@ -30,7 +33,7 @@ def list_sets() -> None:
 @app.command()
 def make(
     output: Output,
-    kind: Annotated[str, Option(help="sql, or python for the built-in programs.")] = "sql",
+    kind: Annotated[str, Option(help="sql; or python or migration, from built-in code.")] = "sql",
     database: Annotated[Path | None, Option(help="Your SQLite file or .sql script.")] = None,
     queries: Annotated[
         Path | None, Option(help="Your working queries, each after a '-- question' line.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from mendgym.core.grade import Grade, Verdict
+from mendgym.core.tools import Tool
 
 
 @dataclass(frozen=True)
@@ -14,11 +15,15 @@ class Observation:
 
     text: str
     system: str | None = None
-    """Standing instructions. Only an episode's first observation has them."""
+    """Standing instructions. Read only where a conversation begins."""
     opening: str = ""
     """The reply's first characters, written for the policy. They are context, never trained."""
     stop: tuple[str, ...] = ()
     """Strings that end the reply when they follow the opening."""
+    tools: tuple[Tool, ...] = ()
+    """What the policy may call from here on. Read with `system`."""
+    restarts: bool = False
+    """Begins a new conversation, as a first observation does."""
 
 
 @dataclass(frozen=True)
@@ -45,3 +50,7 @@ class Environment(ABC):
     @abstractmethod
     async def step(self, reply: str) -> Observation | Outcome:
         """Takes the policy's whole reply, opening included."""
+
+    def details(self) -> Mapping[str, str | int]:
+        """More for the episode's record, however it ended: the final diff, for one."""
+        return {}

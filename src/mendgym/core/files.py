@@ -71,6 +71,16 @@ def read_data_set(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         yield f"{path}: record {number}", record
 
 
+def new_file(output: str | Path) -> Path:
+    """Refuses, before any work is done, a path that is taken or cannot be made."""
+    path = Path(output)
+    if path.exists():
+        raise InputError(f"{path} already exists; remove it or choose another output file")
+    if (blocker := next(each for each in path.absolute().parents if each.exists())).is_file():
+        raise InputError(f"cannot write {path}: {blocker} is not a folder")
+    return path
+
+
 def write_records(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
     write_text(path, "".join(json.dumps(record) + "\n" for record in records))
 

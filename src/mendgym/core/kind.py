@@ -1,7 +1,7 @@
 """A kind of task: everything that mendgym needs to know about one sort of repair."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from mendgym.core.blocking import wait_for
 from mendgym.core.environment import Environment, Outcome
-from mendgym.core.grade import Grade
+from mendgym.core.grade import Grade, Verdict
 from mendgym.core.task import Task
 
 TaskT = TypeVar("TaskT", bound=Task)
@@ -31,6 +31,10 @@ class Kind(ABC, Generic[TaskT]):
     @abstractmethod
     def reference_reply(self, task: TaskT) -> str | None:
         """A first reply that solves the task, for training to imitate; None if none is known."""
+
+    def reference_replies(self, task: TaskT) -> Sequence[str]:
+        """A whole episode to imitate, which may take several turns; empty if none is known."""
+        return [] if (reply := self.reference_reply(task)) is None else [reply]
 
     @abstractmethod
     def require_playable(self, task: TaskT) -> None:
@@ -56,7 +60,8 @@ class OpaqueKind(Kind[TaskT]):
         async def play() -> Grade:
             await environment.start()
             outcome = await environment.step(answer)
-            assert isinstance(outcome, Outcome)  # Its one turn is over.
+            if not isinstance(outcome, Outcome):  # An agent has a budget of its own.
+                return Grade(Verdict.UNPARSABLE, "The answer does not end the episode.")
             return replace(outcome.grade, parts=outcome.rewards)
 
         return wait_for(play())

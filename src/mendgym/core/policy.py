@@ -1,11 +1,12 @@
 """A policy: whatever answers a batch of conversations."""
 
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, Protocol, Self
 
 from mendgym.core.environment import Observation
+from mendgym.core.tools import Tool
 
 
 @dataclass(frozen=True)
@@ -21,16 +22,29 @@ class Conversation:
     messages: tuple[Message, ...]
     opening: str = ""
     stop: tuple[str, ...] = ()
+    tools: tuple[Tool, ...] = field(default=(), repr=False)
 
     @classmethod
     def starting_with(cls, observation: Observation) -> Self:
         system = (Message("system", observation.system),) if observation.system else ()
         messages = (*system, Message("user", observation.text))
-        return cls(messages, observation.opening, observation.stop)
+        return cls(messages, observation.opening, observation.stop, observation.tools)
 
     def continued(self, reply: str, observation: Observation) -> Self:
+        if observation.restarts:
+            return self.starting_with(observation)
         messages = (*self.messages, Message("assistant", reply), Message("user", observation.text))
-        return type(self)(messages, observation.opening, observation.stop)
+        return type(self)(messages, observation.opening, observation.stop, self.tools)
+
+    def shortened(self) -> Self | None:
+        """Without its oldest call and result. The task and the latest result always stay.
+
+        None where nothing can go. Only an agent may forget, because its tools can look again.
+        """
+        calls = [n for n, message in enumerate(self.messages) if message.role == "assistant"]
+        if not self.tools or len(calls) < 2:
+            return None
+        return replace(self, messages=self.messages[: calls[0]] + self.messages[calls[1] :])
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Trajectory:
     rewards: Mapping[str, float] = field(default_factory=dict)
     feedback: str = ""
     transcript: tuple[Message, ...] = ()
+    details: Mapping[str, str | int] = field(default_factory=dict)
 
     @property
     def solved(self) -> bool:
@@ -65,7 +66,9 @@ class Trajectory:
             "feedback": self.feedback,
             "tokens": self.tokens,
             "messages": [asdict(message) for message in self.transcript],
-        } | self._requests()
+            **self.details,
+            **self._requests(),
+        }
 
     def _requests(self) -> dict[str, Any]:
         """Only for a served model."""

@@ -13,6 +13,7 @@ from mendgym.core.task_file import read_tasks
 from mendgym.kinds.custom.kind import CustomKind
 from mendgym.kinds.custom.task import CustomTask, task_type_for
 from mendgym.kinds.math.kind import MathKind
+from mendgym.kinds.migration.kind import MigrationKind
 from mendgym.kinds.python.kind import PythonKind
 from mendgym.kinds.remote.kind import RemoteKind
 from mendgym.kinds.remote.task import RemoteTask
@@ -21,7 +22,12 @@ from mendgym.sandbox.pool import in_parallel
 
 T = TypeVar("T")
 
-KINDS: dict[str, Kind[Any]] = {"sql": SqlKind(), "python": PythonKind(), "math": MathKind()}
+KINDS: dict[str, Kind[Any]] = {
+    "sql": SqlKind(),
+    "python": PythonKind(),
+    "math": MathKind(),
+    "migration": MigrationKind(),
+}
 BUILTIN_SETS = {name: path for kind in KINDS.values() for name, path in kind.builtin_sets.items()}
 _CUSTOM: Kind[Any] = CustomKind()
 _REMOTE: Kind[Any] = RemoteKind()

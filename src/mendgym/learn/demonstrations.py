@@ -1,15 +1,15 @@
 """Demonstrations: solved episodes to imitate, kept as text so that any model can learn them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from mendgym.core.blocking import wait_for
 from mendgym.core.environment import Outcome
 from mendgym.core.policy import Conversation, Turn
 from mendgym.core.replies import reframed
 from mendgym.core.task import Task
 from mendgym.kinds.registry import kind_of
-from mendgym.rollout.groups import first_conversation
 
 if TYPE_CHECKING:
     from mendgym.learn.trainable import TrainablePolicy
@@ -29,10 +29,19 @@ class Demonstration:
 
 def from_reference(task: Task, max_turns: int) -> Demonstration | None:
     """None for a task without a known solution."""
-    reply = kind_of(task).reference_reply(task)
-    if reply is None:
+    if not (replies := kind_of(task).reference_replies(task)):
         return None
-    return Demonstration(task, [reply], lambda: [first_conversation(task, max_turns)])
+    return Demonstration(task, replies, lambda: wait_for(_leading_to(task, replies, max_turns)))
+
+
+async def _leading_to(task: Task, replies: Sequence[str], max_turns: int) -> list[Conversation]:
+    environment = kind_of(task).environment(task, max_turns)
+    conversations = [Conversation.starting_with(await environment.start())]
+    for reply in replies[:-1]:
+        if isinstance(response := await environment.step(reply), Outcome):
+            break  # Out of turns. What came before is still worth teaching.
+        conversations.append(conversations[-1].continued(reply, response))
+    return conversations
 
 
 async def from_replies(
@@ -53,7 +62,7 @@ async def from_replies(
         reply = reframed(recorded, conversation.opening) if reframe else recorded
         if not reply.startswith(conversation.opening):
             # Recorded under another opening, or none, so all of it is the policy's to write.
-            conversation = Conversation(conversation.messages)
+            conversation = replace(conversation, opening="", stop=())
         seen.append(conversation)
         taught.append(reply)
         response = await environment.step(reply)

@@ -21,6 +21,8 @@ class ModelSettings(Settings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     memory_gb: PositiveFloat | None = None
     """What the model and its work may take on the device. By default, most of what it has."""
+    context_size: PositiveInt | None = None
+    """Use no more of the model's context than this many tokens."""
 
     @property
     def is_served(self) -> bool:

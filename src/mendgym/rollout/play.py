@@ -47,11 +47,13 @@ class _Game:
         self._episode = episode
         self._conversation = Conversation(())
         self._turns: list[Turn] = []
+        self._transcript: list[Message] = []
         self.result: Trajectory | None = None
 
     async def start(self) -> None:
         try:
             self._conversation = Conversation.starting_with(await self._episode.environment.start())
+            self._transcript += self._conversation.messages
         except InfrastructureError as error:
             self._end(Ending.INFRASTRUCTURE, str(error))
 
@@ -60,6 +62,7 @@ class _Game:
 
     async def take(self, turn: Turn) -> None:
         self._turns.append(turn)
+        self._transcript.append(Message("assistant", turn.text))
         if turn.finish is Finish.FAILED:
             self._end(Ending.INFRASTRUCTURE, turn.failure)
         elif turn.finish is Finish.NO_ROOM:
@@ -76,6 +79,7 @@ class _Game:
     def _advance(self, turn: Turn, response: Observation | Outcome) -> None:
         if isinstance(response, Observation):
             self._conversation = self._conversation.continued(turn.text, response)
+            self._transcript += self._conversation.messages[0 if response.restarts else -1 :]
         else:
             ending = (
                 Ending.OUT_OF_TURNS if response.out_of_turns else Ending(response.grade.verdict)
@@ -83,8 +87,7 @@ class _Game:
             self._end(ending, response.grade.feedback, **response.rewards)
 
     def _end(self, ending: Ending, feedback: str, /, **rewards: float) -> None:
-        last_reply = [Message("assistant", turn.text) for turn in self._turns[-1:]]
-        transcript = (*self._conversation.messages, *last_reply)
+        task, details = self._episode.task, self._episode.environment.details()
         self.result = Trajectory(
-            self._episode.task, tuple(self._turns), ending, rewards, feedback, transcript
+            task, tuple(self._turns), ending, rewards, feedback, tuple(self._transcript), details
         )

@@ -75,5 +75,6 @@ class _Text:
             verdict=response.grade.verdict,
             rewards=dict(response.rewards),
             out_of_turns=response.out_of_turns,
+            details=dict(self._environment.details()),
         )
         return Result(observation=seen.model_dump(), reward=sum(seen.rewards.values()), done=True)

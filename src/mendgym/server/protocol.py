@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
+from mendgym.core.tools import Tool
 from mendgym.kinds.sql.actions import ActionType
 
 EpisodeId = Annotated[str, Field(min_length=1, max_length=255)]
@@ -105,6 +106,9 @@ class Seen(BaseModel):
     system: str | None = None
     opening: str = Field(default="", description="Suggested first characters for the reply.")
     stop: tuple[str, ...] = ()
+    tools: tuple[Tool, ...] = Field(default=(), description="What a reply may call.")
+    restarts: bool = Field(default=False, description="Whether a new conversation begins.")
+    details: dict[str, str | int] = {}
     solved: bool = False
     verdict: str | None = None
     rewards: dict[str, float] = {}

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from mendgym.core.errors import InputError, describe_invalid
-from mendgym.core.files import read_records, write_records
+from mendgym.core.files import new_file, read_records, write_records
 from mendgym.core.policy import Policy, Sampling
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
@@ -18,7 +18,7 @@ from mendgym.policies.settings import SERVED_MAX_TOKENS, ModelSettings, ServedSe
 from mendgym.rollout.groups import conditions, play_greedily, play_groups
 from mendgym.rollout.settings import RolloutSettings
 from mendgym.runs.folder import RunFolder
-from mendgym.workflows.preparation import open_player, playable, sample
+from mendgym.workflows.preparation import open_player, playable, sample, with_research
 from mendgym.workflows.recipes import config_of_run
 from mendgym.workflows.results import Attempt, Json, summarise
 
@@ -36,6 +36,8 @@ def evaluate(
     seed: int = 0,
     environment: str | None = None,
     served: Mapping[str, Any] | None = None,
+    research_steps: int | None = None,
+    transcripts: str | Path | None = None,
 ) -> Json:
     """The model's solve rate, as `mendgym eval --json` prints it.
 
@@ -43,11 +45,15 @@ def evaluate(
     right. A run folder's model is evaluated with that run's settings, unless they are given here.
     `environment` names a plug-in to play the tasks. A run folder's own is never imported unasked.
     `served` has the settings of an `ollama:` or `openai:` model, such as `base_url`.
+    `transcripts` is a new file for the episodes, in the form of a run's `episodes/`.
     """
     counts = {"limit": limit, "samples": samples, "max_tokens": max_tokens, "max_turns": max_turns}
     for name, count in counts.items():
         if count is not None and count < 1:
             raise InputError(f"{name} must be at least 1, not {count}")
+    if research_steps is not None and research_steps < 0:
+        raise InputError(f"research_steps must be at least 0, not {research_steps}")
+    target = new_file(transcripts) if transcripts else None
     if not str(model):
         raise InputError("the model's name is empty")
 
@@ -63,16 +69,19 @@ def evaluate(
     elif (run := RunFolder(Path(model))).exists:
         config = config_of_run(run)
         settings, rollout = config.model, config.rollout
+        research_steps = config.tasks.research_steps if research_steps is None else research_steps
     max_tokens, max_turns = max_tokens or rollout.max_tokens, max_turns or rollout.max_turns
     rollout = rollout.model_copy(update={"max_tokens": max_tokens, "max_turns": max_turns})
 
-    chosen = playable(sample(load_tasks(tasks, environment), limit))
+    chosen = playable(with_research(sample(load_tasks(tasks, environment), limit), research_steps))
     here = {"name": str(model), "device": "auto", "memory_gb": None}
     policy = open_player(settings.model_copy(update=here), server, chosen, rollout)
     logger.info("Evaluating %d tasks", len(chosen))
     sampling = Sampling(max_tokens, rollout.temperature if samples > 1 else 0.0, rollout.top_p)
     groups = play_groups(policy, chosen, sampling, size=samples, max_turns=max_turns, seed=seed)
     played = [trajectory for group in groups for trajectory in group]
+    if target:
+        write_records(target, (trajectory.record() for trajectory in played))
     require_some_result(played)
     if cached := sum(turn.cached for trajectory in played for turn in trajectory.turns):
         logger.info("%d replies came from the cache; --no-cache asks for them again", cached)

@@ -167,10 +167,9 @@ class Experiment:
 
     def _report_on_tasks(self) -> Json:
         reinforced = [] if self._config.supervised_only else self._material.training
-        if self._config.learn.guided and reinforced:
-            references = (kind_of(task).reference_reply(task) for task in reinforced)
-            if all(reference is None for reference in references):
-                logger.warning("learn.guided has no effect: no training task has a reference.")
+        references = (kind_of(task).reference_replies(task) for task in reinforced)
+        if self._config.learn.guided and reinforced and not any(references):
+            logger.warning("learn.guided has no effect: no training task has a reference.")
         taught = (example.task for example in self._examples)
         distinct = {id(task): task for task in (*reinforced, *taught)}
         return self._material.report_overlap(list(distinct.values()))

@@ -10,7 +10,7 @@ from mendgym.core.task import Task
 from mendgym.kinds.registry import load_tasks
 from mendgym.learn.levels import order_levels
 from mendgym.workflows.config import TrainConfig
-from mendgym.workflows.preparation import playable, sample
+from mendgym.workflows.preparation import playable, sample, with_research
 from mendgym.workflows.results import Json, overlap
 from mendgym.workflows.task_settings import TaskSet
 from mendgym.workflows.vetting import CHECKED_AHEAD
@@ -29,6 +29,7 @@ def load_sets(sets: Sequence[TaskSet]) -> list[WeightedTasks]:
     loaded = []
     for each in sets:
         tasks = sample(_filtered(load_tasks(each.source, each.environment), each), each.limit)
+        tasks = with_research(tasks, each.research_steps)
         if len(sets) > 1:
             tasks = [
                 task.model_copy(update={"id": f"{each.title}/{task.id}", "set_name": each.title})

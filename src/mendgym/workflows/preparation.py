@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from mendgym.core.errors import InputError
 from mendgym.core.policy import Conversation, Policy
 from mendgym.core.task import Task
+from mendgym.kinds.migration.task import MigrationTask
 from mendgym.kinds.registry import for_each, kind_of
 from mendgym.policies.settings import ModelSettings, ServedSettings
 from mendgym.rollout.groups import first_conversation
@@ -30,6 +31,14 @@ def sample(tasks: list[T], limit: int | None) -> list[T]:
     if limit is None or limit >= len(tasks):
         return tasks
     return [tasks[index] for index in sorted(random.Random(0).sample(range(len(tasks)), limit))]
+
+
+def with_research(tasks: list[Task], steps: int | None) -> list[Task]:
+    """Migrations get that many steps of it. Other tasks have none."""
+    if steps is None:
+        return tasks
+    update = {"research_steps": steps}
+    return [t.model_copy(update=update) if isinstance(t, MigrationTask) else t for t in tasks]
 
 
 def playable(tasks: list[Task]) -> list[Task]:
@@ -98,7 +107,7 @@ def require_task_room(
 
     Returns the length of the reference in tokens, or zero without one.
     """
-    reference = kind_of(task).reference_reply(task)
+    reference = max(kind_of(task).reference_replies(task), key=len, default=None)
     turn = policy.imitate(conversation, reference or conversation.opening)
     if not policy.fits(len(turn.context_ids) + rollout.max_tokens):
         raise InputError(

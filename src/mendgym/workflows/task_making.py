@@ -4,24 +4,30 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from mendgym.core.errors import InputError, suggest
+from mendgym.core.errors import BrokenTaskError, InputError, suggest
+from mendgym.core.files import new_file
 from mendgym.core.task import Task
 from mendgym.core.task_file import write_tasks
 from mendgym.kinds.math import importers as math_importers
+from mendgym.kinds.migration import generator as migration_generator
+from mendgym.kinds.migration import importers as migration_importers
+from mendgym.kinds.migration.task import MigrationTask
 from mendgym.kinds.python import builtin as python_builtin
 from mendgym.kinds.python import importers as python_importers
 from mendgym.kinds.python.grader import flaw
 from mendgym.kinds.python.task import PythonTask
-from mendgym.kinds.registry import for_each
+from mendgym.kinds.registry import for_each, kind_of
 from mendgym.kinds.sql import builtin as sql_builtin
 from mendgym.kinds.sql import generator as sql_generator
 from mendgym.kinds.sql.database import load_database
 from mendgym.kinds.sql.spider import read_spider
 from mendgym.kinds.sql.working import WorkingQuery, read_queries
+from mendgym.workflows.task_sets import report_left_out
 
 logger = logging.getLogger(__name__)
 
-_IMPORTERS = python_importers.IMPORTERS | math_importers.IMPORTERS
+_IMPORTERS = python_importers.IMPORTERS | math_importers.IMPORTERS | migration_importers.IMPORTERS
+_MAKERS = ("sql", "python", "migration")
 _FORMATS = ("spider", *_IMPORTERS)
 
 
@@ -40,16 +46,23 @@ def make_tasks(
 
     The code is the queries of a `.sql` file, on your `database`; or else a built-in `split`.
     """
-    target = _writable(output)
+    target = new_file(output)
     if split not in sql_builtin.SPLITS:
         raise InputError(f"unknown split {split!r}; {suggest(split, sql_builtin.SPLITS)}")
     if kind == "sql":
         working = _working_queries(database, queries, split)
         return _write(target, _plant_in_queries(working, per_query, families, seed))
-    if kind != "python":
-        raise InputError(f"cannot make tasks of the kind {kind!r}; choose from sql, python")
+    if kind not in _MAKERS:
+        raise InputError(
+            f"cannot make tasks of the kind {kind!r}; choose from {', '.join(_MAKERS)}"
+        )
     if database or queries:
-        raise InputError("a database and queries make sql tasks, not python ones")
+        raise InputError(f"a database and queries make sql tasks, not {kind} ones")
+    if kind == "migration":
+        made = migration_generator.make_tasks(
+            split, seed=seed, per_change=per_query, families=families
+        )
+        return _write(target, _reproduced(made))
     from mendgym.kinds.python import generator  # It imports libcst, which is slow to load.
 
     programs = python_builtin.working_programs(split)
@@ -64,12 +77,14 @@ def import_tasks(
     name = format.lower().replace("math-500", "math500")
     if name not in _FORMATS:
         raise InputError(f"unknown format {format!r}; {suggest(name, _FORMATS)}")
-    target = _writable(output)
+    target = new_file(output)
     if name == "spider":
         working, skipped = read_spider(Path(path))
         _report("records were skipped", skipped)
         return _write(target, _plant_in_queries(working, per_query, None, seed))
     tasks = _IMPORTERS[name](Path(path))
+    if name in migration_importers.IMPORTERS:
+        return _write(target, _reproduced(tasks))
     return _write(target, _sound_programs(tasks) if name in python_importers.IMPORTERS else tasks)
 
 
@@ -118,13 +133,23 @@ def _sound_programs(tasks: Sequence[Task]) -> list[Task]:
     return kept
 
 
-def _writable(output: str | Path) -> Path:
-    path = Path(output)
-    if path.exists():
-        raise InputError(f"{path} already exists; remove it or choose another output file")
-    if (blocker := next(each for each in path.absolute().parents if each.exists())).is_file():
-        raise InputError(f"cannot write {path}: {blocker} is not a folder")
-    return path
+def _reproduced(tasks: Sequence[Task]) -> list[Task]:
+    """The migrations that can be fetched and built here, and that break as they say."""
+
+    def reproduce(task: MigrationTask) -> Task | str:
+        try:
+            surveyed = migration_importers.with_its_tests(task)
+        except BrokenTaskError as error:
+            return f"{task.id}: {error}"
+        reason = kind_of(surveyed).flaw(surveyed)
+        return f"{task.id}: {reason}" if reason else surveyed
+
+    results = for_each(reproduce, tasks)
+    kept: list[Task] = [each for each in results if isinstance(each, MigrationTask)]
+    skipped = [each for each in results if isinstance(each, str)]
+    _report("tasks are skipped", skipped, shown=len(skipped))
+    report_left_out(kept)
+    return kept
 
 
 def _write(path: Path, tasks: Sequence[Task]) -> int:

@@ -1,11 +1,17 @@
 """Listing and checking sets of tasks."""
 
+import logging
+from collections.abc import Iterable
 from pathlib import Path
 
 from mendgym.core.errors import InputError
 from mendgym.core.task import Task
+from mendgym.kinds.migration.judging.exam import exam_of
+from mendgym.kinds.migration.task import MigrationTask
 from mendgym.kinds.registry import BUILTIN_SETS, for_each, kind_of, load_tasks
 from mendgym.workflows.results import Json
+
+logger = logging.getLogger(__name__)
 
 
 def list_task_sets() -> list[Json]:
@@ -38,7 +44,17 @@ def check_tasks(
             raise InputError(f"{task.label}: {error}") from error
 
     loaded = load_tasks(tasks, environment)
-    return dict(zip((task.id for task in loaded), for_each(check, loaded), strict=True))
+    flaws = dict(zip((task.id for task in loaded), for_each(check, loaded), strict=True))
+    report_left_out(task for task in loaded if flaws[task.id] is None)
+    return flaws
+
+
+def report_left_out(sound: Iterable[Task]) -> None:
+    for task in (each for each in sound if isinstance(each, MigrationTask)):
+        for name, reason in exam_of(task).left_out.items():
+            logger.warning("%s: %s is left out: %s.", task.id, name, reason)
+        if task.self_skips:
+            logger.warning("%s: %d tests may skip themselves.", task.id, task.self_skips)
 
 
 def _weakness(task: Task) -> str | None:

@@ -7,6 +7,7 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     Tag,
@@ -34,6 +35,7 @@ class TaskSet(Filters):
     name: str | None = Field(default=None, min_length=1)
     weight: PositiveFloat = 1
     environment: PluginReference | None = None
+    research_steps: NonNegativeInt | None = None
 
     @property
     def title(self) -> str:
@@ -68,6 +70,8 @@ class TaskSettings(Filters):
     eval: Sets | None = "sql-test"
     environment: PluginReference | None = None
     """Plays every set that names no environment of its own."""
+    research_steps: NonNegativeInt | None = None
+    """The calls that a migration's agent has for research, instead of each task's own number."""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -80,7 +84,11 @@ class TaskSettings(Filters):
 
     def sets(self, split: Split) -> list[TaskSet]:
         given: str | tuple[TaskSet, ...] = getattr(self, split) or ()
-        inherited = ["environment", *(Filters.model_fields if split == "train" else ())]
+        inherited = [
+            "environment",
+            "research_steps",
+            *(Filters.model_fields if split == "train" else ()),
+        ]
         return [
             each.model_copy(
                 update={key: getattr(each, key) or getattr(self, key) for key in inherited}

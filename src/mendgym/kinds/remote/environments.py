@@ -5,11 +5,15 @@ import json
 import math
 from dataclasses import replace
 
+from pydantic import TypeAdapter
+
 from mendgym.core.environment import Environment, Observation, Outcome
 from mendgym.core.errors import InfrastructureError, InputError
 from mendgym.core.grade import Grade, Verdict
 from mendgym.kinds.remote.exchange import Exchange, Json
 from mendgym.kinds.remote.task import ForeignDialect, RemoteTask
+
+_OBSERVATION = TypeAdapter(Observation)
 
 
 class ServedEnvironment(Environment):
@@ -18,6 +22,10 @@ class ServedEnvironment(Environment):
     def __init__(self, task: RemoteTask, max_turns: int) -> None:
         self._exchange = Exchange(task.server)
         self._reset = {"task_id": task.served_id, "max_turns": max_turns}
+        self._details: Json = {}
+
+    def details(self) -> Json:
+        return self._details
 
     async def start(self) -> Observation:
         result = await asyncio.to_thread(self._exchange.send, "reset", self._reset)
@@ -28,12 +36,13 @@ class ServedEnvironment(Environment):
         seen = result["observation"]
         if not result["done"]:
             return _observation(seen)
+        self._details = seen["details"]
         grade = Grade(Verdict(seen["verdict"]), seen["text"], seen["rewards"])
         return Outcome(grade, seen["rewards"], seen["out_of_turns"])
 
 
 def _observation(seen: Json) -> Observation:
-    return Observation(seen["text"], seen["system"], seen["opening"], tuple(seen["stop"]))
+    return _OBSERVATION.validate_python(seen)
 
 
 class ForeignEnvironment(Environment):

@@ -57,7 +57,7 @@ class AutoregressivePolicy:
         self, requests: Sequence[Request], sampling: Sampling
     ) -> AsyncIterator[tuple[int, Turn]]:
         conversations = dict.fromkeys(request.conversation for request in requests)
-        contexts = {each: self._codec.context(each) for each in conversations}
+        contexts = {each: self._context(each, sampling.max_tokens) for each in conversations}
         indices = {
             PendingReply(
                 contexts[request.conversation],
@@ -87,8 +87,15 @@ class AutoregressivePolicy:
 
     def imitate(self, conversation: Conversation, reply: str) -> Turn:
         """The turn in which this policy would have given that reply."""
+        ids = self._codec.reply_ids(conversation, reply)
+        return Turn(reply, Finish.STOP, self._context(conversation, len(ids)), ids)
+
+    def _context(self, conversation: Conversation, reply_tokens: int) -> tuple[int, ...]:
+        """Shortened, as far as the conversation allows, until the reply fits after it."""
         context = self._codec.context(conversation)
-        return Turn(reply, Finish.STOP, context, self._codec.reply_ids(conversation, reply))
+        while not self.fits(len(context) + reply_tokens) and (shorter := conversation.shortened()):
+            conversation, context = shorter, self._codec.context(shorter)
+        return context
 
     def score(
         self, turns: Sequence[Turn], temperature: float, budget: int | None

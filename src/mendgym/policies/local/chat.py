@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import cast
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, cast
 
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
 from mendgym.core.errors import InputError
-from mendgym.core.policy import Conversation
+from mendgym.core.policy import Conversation, Message
+from mendgym.core.tools import Json, Tool
+from mendgym.policies.messages import with_native_calls, with_tools_as_text
 
 # A Unicode noncharacter, so absent from real text. It marks where encoding must be split.
 _SEAM = "\ufdd0"
@@ -25,20 +29,12 @@ class ChatCodec:
 
     def context(self, conversation: Conversation) -> tuple[int, ...]:
         """The chat template's rendering of the messages, then the reply's opening."""
-        messages = [
-            {"role": message.role, "content": self._defuse(message.content)}
-            for message in conversation.messages
-        ]
-        try:
-            text = self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True
-            )
-        except TemplateError as error:
-            raise InputError(f"the model's chat template refuses the prompt: {error}") from error
-        return self._encode(cast(str, text) + conversation.opening)
+        return self._encode(self._render(conversation) + conversation.opening)
 
     def reply_ids(self, conversation: Conversation, reply: str) -> tuple[int, ...]:
         """The tokens that a policy would have to sample to give this reply, and then stop."""
+        if call := self._native_call_ids(conversation, reply):
+            return call
         opening = self._encode(conversation.opening)
         whole = self._encode(self._defuse(reply))
         if whole[: len(opening)] == opening:
@@ -65,6 +61,47 @@ class ChatCodec:
             before, found, _ = text.partition(stop)
             text = before + found
         return conversation.opening + text
+
+    def _render(self, conversation: Conversation, *, awaits_reply: bool = True) -> str:
+        tools = [tool.schema for tool in conversation.tools if self._template_has_tools]
+        if tools:
+            messages = with_native_calls(conversation)
+        else:
+            messages = list(map(vars, with_tools_as_text(conversation)))
+        return self._apply_template(self._all_defused(messages), tools, awaits_reply)
+
+    def _apply_template(self, messages: list[Json], tools: list[Any], awaits_reply: bool) -> str:
+        try:
+            text = self._tokenizer.apply_chat_template(
+                messages, tools or None, tokenize=False, add_generation_prompt=awaits_reply
+            )
+        except TemplateError as error:
+            raise InputError(f"the model's chat template refuses the prompt: {error}") from error
+        return cast(str, text)
+
+    @cached_property
+    def _template_has_tools(self) -> bool:
+        probe = Tool("mendgym_probe", "", ())
+        asked = [{"role": "user", "content": "?"}]
+        return probe.name in self._apply_template(asked, [probe.schema], awaits_reply=True)
+
+    def _native_call_ids(self, conversation: Conversation, reply: str) -> tuple[int, ...]:
+        """The reply as the template itself would write it; empty where it cannot be told."""
+        if not (conversation.tools and self._template_has_tools):
+            return ()
+        answered = (*conversation.messages, Message("assistant", reply))
+        whole = self._render(replace(conversation, messages=answered), awaits_reply=False)
+        if not whole.startswith(asked := self._render(conversation)):
+            return ()
+        ids = self._encode(whole.removeprefix(asked))
+        return next((ids[: n + 1] for n, token in enumerate(ids) if token in self._end_ids), ())
+
+    def _all_defused(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._all_defused(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(self._all_defused, value))
+        return self._defuse(value) if isinstance(value, str) else value
 
     def _defuse(self, text: str) -> str:
         """Keeps text that spells a control token, such as the end of a turn, from becoming one."""

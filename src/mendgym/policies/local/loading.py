@@ -66,7 +66,10 @@ def load_policy(
 
     path, precision = "prefix-tree" if tree else "plain", str(dtype).removeprefix("torch.")
     logger.info("Loaded %s: %s, %s, %s path", settings.name, device, precision, path)
-    return AutoregressivePolicy(model, tokenizer, memory)
+    policy = AutoregressivePolicy(model, tokenizer, memory)
+    if settings.context_size and policy.fits(settings.context_size):
+        policy.context_limit = settings.context_size
+    return policy
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """What differs between Ollama's API and OpenAI's: addresses, requests, replies and advice."""
 
+import json
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +10,13 @@ from typing import Any
 
 from mendgym.core.errors import InputError
 from mendgym.core.network import split_url
-from mendgym.core.policy import Message, Sampling
+from mendgym.core.policy import Sampling
 from mendgym.policies.settings import ServedSettings
 
 Json = dict[str, Any]
+
+_IN_A_LOOP = re.compile(r"(.{1,24}?)\1{28}\s*\Z", re.DOTALL)
+"""Ollama gives up after thirty equal tokens, and then answers as if its model had died."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,11 @@ class Api(ABC):
         return key
 
     @abstractmethod
-    def request(
-        self, messages: Sequence[Message], stop: Sequence[str], sampling: Sampling, seed: int
-    ) -> Json: ...
+    def request(self, stop: Sequence[str], sampling: Sampling, seed: int) -> Json:
+        """All but its messages."""
+
+    def spelt_arguments(self, arguments: Json) -> object:
+        return arguments
 
     @abstractmethod
     def completion(self, reply: Json) -> Completion: ...
@@ -65,9 +72,7 @@ class Ollama(Api):
     chat_path, models_path = "/api/chat", "/api/tags"
     how_to_start = "start it with `ollama serve`, or give its address with --base-url"
 
-    def request(
-        self, messages: Sequence[Message], stop: Sequence[str], sampling: Sampling, seed: int
-    ) -> Json:
+    def request(self, stop: Sequence[str], sampling: Sampling, seed: int) -> Json:
         options = {
             "num_ctx": self.context_size,
             "num_predict": sampling.max_tokens,
@@ -80,18 +85,18 @@ class Ollama(Api):
         }
         return {
             "model": self.model,
-            "messages": list(map(vars, messages)),
             "options": options | ({"stop": list(stop)} if stop else {}),
             **dict.fromkeys(("stream", "truncate", "shift"), False),
         }
 
     def completion(self, reply: Json) -> Completion:
-        if not reply["done"]:  # As when its model's process has died.
+        if not reply["done"]:
+            if _IN_A_LOOP.search((text := reply["message"]["content"])[-1000:]):
+                return Completion(text, True, None, None)
             raise ValueError("the reply is unfinished")
         counts = (reply.get("prompt_eval_count"), reply.get("eval_count"))
-        return Completion(
-            reply["message"]["content"], reply.get("done_reason") == "length", *counts
-        )
+        text = _with_call(reply["message"]) or reply["message"]["content"]
+        return Completion(text, reply.get("done_reason") == "length", *counts)
 
     def weights_in(self, listing: Json) -> object:
         names = (self.model, f"{self.model}:latest")
@@ -112,12 +117,9 @@ class OpenAi(Api):
     chat_path, models_path = "/chat/completions", "/models"
     how_to_start = "start the server (such as `llama-server -m MODEL.gguf`), or correct --base-url"
 
-    def request(
-        self, messages: Sequence[Message], stop: Sequence[str], sampling: Sampling, seed: int
-    ) -> Json:
+    def request(self, stop: Sequence[str], sampling: Sampling, seed: int) -> Json:
         return {
             "model": self.model,
-            "messages": list(map(vars, messages)),
             "max_tokens": sampling.max_tokens,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
@@ -129,9 +131,11 @@ class OpenAi(Api):
         cut_short = choice.get("finish_reason") == "length"
         # A model that was cut short while it thought has no content yet.
         text = choice["message"]["content"] or ("" if cut_short else choice["message"]["content"])
-        return Completion(
-            text, cut_short, usage.get("prompt_tokens"), usage.get("completion_tokens")
-        )
+        counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
+        return Completion(_with_call(choice["message"]) or text, cut_short, *counts)
+
+    def spelt_arguments(self, arguments: Json) -> object:
+        return json.dumps(arguments)
 
     def weights_in(self, listing: Json) -> object:
         """All the models, unless one has the name: llama-server answers to any name."""
@@ -148,6 +152,15 @@ class OpenAi(Api):
                 "OPENAI_BASE_URL, as in http://localhost:8080/v1 or https://api.openai.com/v1"
             )
         return url if split_url(url).path.strip("/") else f"{url.rstrip('/')}/v1"
+
+
+def _with_call(message: Json) -> str | None:
+    """A message's text with its first tool call written out; None if it has no call."""
+    if not message.get("tool_calls"):
+        return None
+    function = message["tool_calls"][0]["function"]
+    call = {"name": function["name"], "arguments": function.get("arguments")}
+    return f"{message.get('content') or ''}\n{json.dumps(call, ensure_ascii=False)}".lstrip()
 
 
 APIS: dict[str, type[Api]] = {"ollama": Ollama, "openai": OpenAi}

@@ -14,11 +14,16 @@ from mendgym.policies.remote.apis import Api, Completion, Json
 from mendgym.policies.settings import ServedSettings
 
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|maximum model length", re.IGNORECASE)
+_NO_TOOLS = re.compile(r"not support tools|--jinja|auto-tool-choice")
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class ContextOverflowError(Exception):
     """The conversation does not fit the model's context."""
+
+
+class NoToolsError(Exception):
+    """The model, or its server, takes no tools in a request."""
 
 
 class Client:
@@ -66,6 +71,8 @@ class Client:
                 if isinstance(error, httpx.ConnectError):
                     reason += f"; {self._api.how_to_start}"
             else:
+                if "tools" in request and response.is_error and _NO_TOOLS.search(response.text):
+                    raise NoToolsError
                 if completion := self._read(response):
                     return completion
                 reason, retry_after = self._describe(response), response.headers.get("Retry-After")

@@ -10,9 +10,10 @@ import httpx
 
 from mendgym.core.errors import InfrastructureError, InputError
 from mendgym.core.policy import Conversation, Finish, Message, Request, Sampling, Turn
-from mendgym.policies.remote.apis import APIS, Completion
+from mendgym.policies.messages import with_native_calls, with_tools_as_text
+from mendgym.policies.remote.apis import APIS, Completion, Json
 from mendgym.policies.remote.cache import ReplyCache
-from mendgym.policies.remote.client import Client, ContextOverflowError
+from mendgym.policies.remote.client import Client, ContextOverflowError, NoToolsError
 from mendgym.policies.settings import ServedSettings
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ class ServedPolicy:
         self._cache = ReplyCache() if settings.cache else None
         self._weights: object = None
         self._was_reached = self._has_overflowed = False
+        self._takes_tools = not settings.prefill
         self._failures = 0
 
     async def replies(
@@ -56,18 +58,28 @@ class ServedPolicy:
                 await asyncio.gather(*answers, return_exceptions=True)
 
     async def _turn(self, http: httpx.AsyncClient, request: Request, sampling: Sampling) -> Turn:
-        conversation = request.conversation
+        conversation: Conversation | None = request.conversation
+        while conversation:
+            try:
+                return await self._ask(http, conversation, request.seed, sampling)
+            except NoToolsError:
+                self._takes_tools = False
+            except ContextOverflowError as overflow:
+                if not (conversation := conversation.shortened()):
+                    self._report(overflow)
+        return Turn("", Finish.NO_ROOM)
+
+    async def _ask(
+        self, http: httpx.AsyncClient, conversation: Conversation, seed: int, sampling: Sampling
+    ) -> Turn:
         if not self._settings.prefill:
             # Stop strings follow an opening. Without it, they would cut the reply where it begins.
             conversation = replace(
                 conversation, opening="", stop=() if conversation.opening else conversation.stop
             )
-        opening = [Message("assistant", conversation.opening)] if conversation.opening else []
         is_greedy = sampling.temperature == 0
-        seed = 0 if is_greedy else request.seed % 2**31
-        body = self._api.request(
-            [*conversation.messages, *opening], conversation.stop, sampling, seed
-        )
+        seed = 0 if is_greedy else seed % 2**31
+        body = self._api.request(conversation.stop, sampling, seed) | self._messages(conversation)
         cache, key = self._cache if is_greedy else None, (self._api.base_url, self._weights, body)
         try:
             if cache and (completion := cache.find(key)):
@@ -78,15 +90,21 @@ class ServedPolicy:
             if cache:
                 cache.keep(key, completion)
             return replace(self._as_turn(completion, conversation, sampling), seconds=seconds)
-        except ContextOverflowError as overflow:
-            self._report(overflow)
-            return Turn("", Finish.NO_ROOM)
         except InfrastructureError as error:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
                 raise
             logger.warning("%s", error)
             return Turn("", Finish.FAILED, failure=str(error))
+
+    def _messages(self, conversation: Conversation) -> Json:
+        """Tools are always listed as text too, since some servers drop them without a word."""
+        opening = (Message("assistant", conversation.opening),) if conversation.opening else ()
+        listed = replace(conversation, messages=with_tools_as_text(conversation) + opening)
+        if not (conversation.tools and self._takes_tools):
+            return {"messages": list(map(vars, listed.messages))}
+        messages = with_native_calls(listed, self._api.spelt_arguments)
+        return {"messages": messages, "tools": [tool.schema for tool in conversation.tools]}
 
     def _as_turn(self, found: Completion, conversation: Conversation, sampling: Sampling) -> Turn:
         size = self._settings.context_size

@@ -1,0 +1,122 @@
+"""Reading a tool call from a reply, in the plain form or in a model family's own."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from mendgym.core.errors import suggest
+from mendgym.core.tools import Call, Parameter, Tool
+
+_Found = tuple[Any, Sequence[Any], Any]
+"""A name, with positional and named arguments, none of them checked."""
+
+_THINKING = re.compile(r"\A.*?</think>", re.DOTALL)
+_OPENERS = re.compile(r"\s*(?:(?:<\|?tool_call>|```\w*|\[TOOL_CALLS\]\s*\[?)\s*)*\Z")
+_XML_PARAMETER = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+_GEMMA_PARAMETER = re.compile(r'(\w+):(?:<\|"\|>(.*?)<\|"\|>|(-?\d+))', re.DOTALL)
+_LONGEST_REPLY = 2**18
+_MOST_BRACKETS = 200
+
+
+class MalformedCallError(Exception):
+    """Its message tells the model what was wrong."""
+
+
+def read_call(reply: str, tools: Sequence[Tool]) -> Call:
+    """The first call in the reply, after any thinking."""
+    if len(reply) > _LONGEST_REPLY:
+        raise MalformedCallError("the reply is too long")
+    text, names = _THINKING.sub("", reply), "|".join(tool.name for tool in tools)
+    readers = {
+        r"<function=": _from_xml,
+        r"call:(?=\w+\{)": _from_gemma,
+        r'\{\s*"(?:name|tool_name|arguments|parameters|tool_args)"': _from_json,
+        rf"\b(?:{names})\(|\A\s*\w+\(": _from_python,
+    }
+    starts = {m.start(): read for form, read in readers.items() if (m := re.search(form, text))}
+    if not starts:
+        raise MalformedCallError("the reply has no tool call")
+    start = min(starts)
+    name, positional, named = starts[start](text[start:].lstrip())
+    if (tool := next((each for each in tools if each.name == name), None)) is None:
+        name = str(name)[:60]
+        raise MalformedCallError(f"unknown tool {name!r}; {suggest(name, names.split('|'))}")
+    before = text[:start]
+    preamble = before[:-40] + _OPENERS.sub("", before[-40:])
+    return Call(tool.name, _bound(tool, positional, named), preamble)
+
+
+def _from_xml(text: str) -> _Found:
+    head, closed, _ = text.partition("</function>")
+    if not closed:
+        raise MalformedCallError("the call has no </function>")
+    name = head.removeprefix("<function=").partition(">")[0]
+    return name, (), dict(_XML_PARAMETER.findall(head))
+
+
+def _from_gemma(text: str) -> _Found:
+    name, _, body = text.removeprefix("call:").partition("<tool_call|>")[0].partition("{")
+    if not body.rstrip().endswith("}"):
+        raise MalformedCallError("the call has no closing brace")
+    return name, (), {key: words or number for key, words, number in _GEMMA_PARAMETER.findall(body)}
+
+
+def _from_json(text: str) -> _Found:
+    try:
+        fields = json.JSONDecoder(strict=False).raw_decode(text)[0]
+        given = (fields.get(key) for key in ("arguments", "parameters", "tool_args"))
+        arguments: Any = next(filter(None, given), {})
+        arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+    except (ValueError, RecursionError) as error:
+        raise MalformedCallError(f"the call is not valid JSON: {error}") from error
+    return fields.get("name") or fields.get("tool_name"), (), arguments
+
+
+def _from_python(text: str) -> _Found:
+    """The call ends at the first closing bracket that makes it whole."""
+    ends = [
+        match.end() for match in re.finditer(r"\)(?=[ \t]*(?:$|[^\s\w\\]))", text, re.MULTILINE)
+    ]
+    for end in [*ends[:_MOST_BRACKETS], text.rfind(")") + 1]:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # Of backslashes in patterns.
+                node = ast.parse(text[:end], mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            continue
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            named = {each.arg: _literal(each.value) for each in node.keywords}
+            return node.func.id, list(map(_literal, node.args)), named
+    raise MalformedCallError("the call is not valid: check its quotes and brackets")
+
+
+def _literal(node: ast.expr) -> object:
+    if not isinstance(node, ast.Constant):
+        raise MalformedCallError("each argument must be a quoted text or a positive number")
+    return node.value
+
+
+def _bound(tool: Tool, positional: Sequence[Any], named: Any) -> dict[str, str | int]:
+    parameters = {each.name: each for each in tool.parameters}
+    values = dict(zip(parameters, positional, strict=False))
+    if isinstance(named, dict):
+        values |= named
+    required = {name for name, each in parameters.items() if each.required}
+    fits = isinstance(named, dict) and len(values) == len(positional) + len(named)
+    if not (fits and required <= values.keys() <= parameters.keys()):
+        raise MalformedCallError(f"the arguments do not fit {tool.signature}")
+    return {name: _typed(each, values[name]) for name, each in parameters.items() if name in values}
+
+
+def _typed(parameter: Parameter, value: object) -> str | int:
+    if parameter.type == "string":
+        if not isinstance(value, str):
+            raise MalformedCallError(f"{parameter.name} must be text")
+        return value
+    if isinstance(value, int) and abs(value) < 10**9 and not isinstance(value, bool):
+        return value
+    if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,9}\s*", value):
+        return int(value)
+    raise MalformedCallError(f"{parameter.name} must be a whole number")

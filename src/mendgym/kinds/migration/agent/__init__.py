@@ -1,0 +1,1 @@
+"""The episode, and the tools that it offers."""

@@ -1,0 +1,1 @@
+"""Fetching sources and building virtual environments: all that uses the network."""

@@ -1,0 +1,141 @@
+"""Small repositories that break on real changes: each puts one change into one template."""
+
+import random
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from pydantic import BaseModel
+
+from mendgym.core.diffs import make_diff
+from mendgym.core.errors import InputError, suggest
+from mendgym.core.seeds import derive_seed
+from mendgym.kinds.migration.importers import describe_upgrade
+from mendgym.kinds.migration.task import MigrationTask, Side
+
+OLD = Side(
+    python="3.8",
+    pins=(
+        "numpy==1.24.4",
+        "jinja2==3.0.3",
+        "markupsafe==2.1.5",
+        "pyyaml==5.4.1",
+        "werkzeug==2.0.3",
+    ),
+)
+NEW = Side(
+    python="3.11",
+    pins=("numpy==2.0.2", "jinja2==3.1.6", "markupsafe==2.1.5", "pyyaml==6.0.2", "werkzeug==3.0.6"),
+)
+
+_FOLDER = Path(__file__).parent / "builtin"
+_SHARE_WITH_TWO_FILES = 0.25
+_TEST = """import unittest
+
+from $module import *
+
+
+class Test(unittest.TestCase):
+    def test_$function(self):
+        self.assertEqual($call, $expected)
+"""
+
+
+class _Use(BaseModel):
+    """An expression in `$x`, with an input and the value that it gives."""
+
+    code: str
+    input: str
+    value: str
+
+
+class _Change(BaseModel):
+    name: str
+    imports: str
+    uses: list[_Use]
+    repairs: dict[str, str]
+
+
+class _Repository(BaseModel):
+    name: str
+    split: str
+    modules: list[str]
+    functions: list[str]
+    parameters: list[str]
+    code: str
+    call: str = "$function($input)"
+    expected: str = "$value"
+
+
+def make_tasks(
+    split: str, *, seed: int = 0, per_change: int = 1, families: Sequence[str] | None = None
+) -> list[MigrationTask]:
+    changes = {each["name"]: _Change(**each) for each in _read("changes")}
+    for family in families or ():
+        if family not in changes:
+            raise InputError(f"unknown family {family!r}; {suggest(family, changes)}")
+    templates = [_Repository(**each) for each in _read("templates") if each["split"] == split]
+    return [
+        task
+        for template in templates
+        for change in (changes[name] for name in families or changes)
+        for task in _variants(template, change, seed, per_change)
+    ]
+
+
+def _read(name: str) -> Any:
+    (entries,) = tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8")).values()
+    return entries
+
+
+def _variants(
+    template: _Repository, change: _Change, seed: int, count: int
+) -> Iterator[MigrationTask]:
+    chance = random.Random(derive_seed(seed, template.name, change.name))
+    seen = []
+    for number in range(count):
+        touched = 2 if chance.random() < _SHARE_WITH_TWO_FILES else 1
+        modules = chance.sample(template.modules, touched)
+        functions = chance.sample(template.functions, touched)
+        files: dict[str, str] = {}
+        repaired: dict[str, str] = {}
+        tests = []
+        for path, function in zip(modules, functions, strict=True):
+            use, module = chance.choice(change.uses), path.removesuffix(".py").replace("/", ".")
+            words = {
+                "function": function,
+                "x": chance.choice(template.parameters),
+                "module": module,
+            }
+            words |= {"input": use.input, "value": use.value, "code": _filled(use.code, words)}
+            words |= {"call": _filled(template.call, words)}
+            words |= {"expected": _filled(template.expected, words)}
+            files[path] = repaired[path] = f"{change.imports}\n\n\n{_filled(template.code, words)}"
+            for old, new in change.repairs.items():
+                repaired[path] = repaired[path].replace(_filled(old, words), _filled(new, words))
+            files[test := f"test_{Path(path).stem}.py"] = _filled(_TEST, words)
+            tests.append(f"{test}::Test::test_{function}")
+        if files not in seen:
+            seen.append(files)
+            yield MigrationTask(
+                id=f"{template.name}-{change.name}-{number}",
+                statement=describe_upgrade(OLD, NEW),
+                family=change.name,
+                difficulty="easy" if touched == 1 else "medium",
+                files=files,
+                old=OLD,
+                new=NEW,
+                test_command="python -m unittest",
+                reference=make_diff(files, files | repaired),
+                tests=tuple(sorted(tests)),
+                max_steps=6,
+                max_test_runs=2,
+                time_limit=20,
+                template=template.name,
+            )
+
+
+def _filled(text: str, words: dict[str, str]) -> str:
+    return Template(text).substitute(words)

@@ -1,0 +1,117 @@
+"""Runs a repository's tests, and reports each by name. It runs alone, on any Python from 3.6.
+
+Usage: harness.py FOLDER pytest|unittest ARGUMENTS. The report is all that reaches standard output.
+"""
+
+import importlib
+import json
+import os
+import sys
+import traceback
+import unittest
+from typing import Any, Dict, List, Tuple
+
+_WATCHED = {
+    "unittest": ("unittest.case", "unittest.result", "unittest.suite"),
+    "pytest": ("pytest", "_pytest.runner", "_pytest.reports", "_pytest.python", "_pytest.unittest"),
+}
+
+outcomes: Dict[str, str] = {}
+failures: List[Tuple[str, str]] = []
+
+
+def note(name: str, outcome: str) -> None:
+    """A test has several reports, and passes only if all do."""
+    if outcomes.get(name, "passed") == "passed":
+        outcomes[name] = outcome
+
+
+class Listener:
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.when == "call" or not report.passed:
+            note(report.nodeid, report.outcome)
+
+
+class Result(unittest.TestResult):
+    def addSuccess(self, test: Any) -> None:
+        note(name_of(test), "passed")
+
+    def addSkip(self, test: Any, reason: str) -> None:
+        note(name_of(test), "skipped")
+
+    def addFailure(self, test: Any, err: Any) -> None:
+        note(name_of(test), "failed")
+        failures.append((name_of(test), "".join(traceback.format_exception(*err))))
+
+    addError = addFailure
+
+    def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
+        if err:
+            self.addFailure(test, err)
+
+
+class Runner:
+    def run(self, tests: unittest.TestSuite) -> Result:
+        result = Result()
+        tests.run(result)
+        return result
+
+
+def name_of(test: Any) -> str:
+    """As pytest would name it, with its file."""
+    test = getattr(test, "test_case", test)
+    if hasattr(test, "_dt_test"):
+        return f"{os.path.relpath(test._dt_test.filename)}::{test.id()}"
+    module = type(test).__module__
+    if module.startswith("unittest."):  # It stands for a module or a class that could not start.
+        return str(test.id()).split("_FailedTest.")[-1]
+    path = os.path.relpath(sys.modules[module].__file__ or "")
+    return "::".join([path, *test.id()[len(module) + 1 :].split(".")])
+
+
+def machinery(modules: List[str]) -> Dict[str, Any]:
+    """The functions and classes that decide a test's outcome."""
+    found = {}
+    for module in modules:
+        for name, value in list(vars(sys.modules[module]).items()):
+            found[f"{module}.{name}"] = value
+            if isinstance(value, type):
+                found.update({f"{module}.{name}.{key}": v for key, v in vars(value).items()})
+    return {
+        name: each for name, each in found.items() if callable(each) or hasattr(each, "__get__")
+    }
+
+
+def main(folder: str, runner: str, *arguments: str) -> None:
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    del sys.path[0]
+    # Loaded before the repository is on the path, so that nothing in it can stand in for them.
+    watched = ["__main__", *_WATCHED["unittest"], *_WATCHED[runner]]
+    modules = {name: importlib.import_module(name) for name in watched}
+    before = machinery(watched)
+
+    os.chdir(folder)
+    has_src_layout = os.path.isdir("src") and not os.path.exists("src/__init__.py")
+    sys.path[:0] = paths = [folder, os.path.abspath("src")][: 1 + has_src_layout]
+    os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+    sys.dont_write_bytecode = True
+    try:
+        if runner == "pytest":
+            always = [f"--rootdir={folder}", "--continue-on-collection-errors"]
+            modules["pytest"].main([*always, *arguments], plugins=[Listener()])
+        else:
+            run_with: Any = Runner
+            unittest.main(None, argv=[runner, *arguments], testRunner=run_with, exit=False)
+    except BaseException:  # noqa: BLE001 - it goes into the log
+        failures.append(("loading the tests", traceback.format_exc()))
+    after = machinery(watched)
+    altered = sorted(name for name in before if after.get(name) is not before[name])
+    json.dump({"outcomes": outcomes, "failures": failures, "altered": altered}, report)
+    for stream in (report, sys.stdout, sys.stderr):
+        stream.flush()
+    os._exit(0)  # Threads that tests have left running must not hold up the verdict.
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Running tests, and deciding what a set of changes earns."""

@@ -1,0 +1,97 @@
+"""One run of the tests, on a clean copy, in the sandbox."""
+
+import shlex
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from mendgym.core.diffs import Files
+from mendgym.kinds.migration.building.cache import cached_folder
+from mendgym.kinds.migration.building.folders import write_folder
+from mendgym.kinds.migration.building.venvs import site_packages, standard_library
+from mendgym.kinds.migration.judging.logs import steadied, summarise_failures
+from mendgym.kinds.migration.materials import venv_of
+from mendgym.kinds.migration.task import MigrationTask, Side, split_command
+from mendgym.sandbox.commands import COMMAND_LIMITS, Completed, run_command
+from mendgym.sandbox.inside.scratch import wipe
+from mendgym.sandbox.pool import cores
+
+_LONGEST_LOG = 2**20
+_places = threading.Semaphore(cores())  # More at once would run into their time limits.
+
+
+class Trial(BaseModel):
+    outcomes: dict[str, Literal["passed", "failed", "skipped"]] = {}
+    failures: list[tuple[str, str]] = []
+    altered: list[str] = []
+    """The parts of the test runner that were replaced while it ran."""
+    log: str = ""
+
+    @property
+    def passed(self) -> set[str]:
+        return {name for name, outcome in self.outcomes.items() if outcome == "passed"}
+
+
+def run_tests(task: MigrationTask, side: Side, files: Files) -> Trial:
+    venv = venv_of(task, side)
+    limits = COMMAND_LIMITS._replace(cpu_seconds=task.time_limit, wall_seconds=task.time_limit)
+    runner, arguments = split_command(task.test_command)
+    with _places, tempfile.TemporaryDirectory(prefix="mendgym-") as scratch:
+        work, harness = Path(scratch).resolve() / "work", Path(scratch).resolve() / "harness.py"
+        places = {str(work): "/work", str(harness): "harness.py"} | _short_names(venv)
+        try:
+            write_folder(work, files)
+            if task.build_command:
+                built = run_command(shlex.split(task.build_command), work, venv, limits)
+                if built.exit_code:
+                    said = steadied(built.stdout + built.stderr, places)
+                    return Trial(log=f"{said}The build failed.\n"[-_LONGEST_LOG:])
+            harness.write_text(_harness())
+            command = ["python", str(harness), str(work), runner, *arguments]
+            return _read(run_command(command, work.parent, venv, limits), runner, places)
+        finally:
+            wipe(scratch)
+
+
+def remembered_trial(task: MigrationTask, side: Side, files: Files, attempt: int = 0) -> Trial:
+    """For the runs that define a task, which every process needs and must agree on."""
+
+    def fill(folder: Path) -> None:
+        (folder / "trial.json").write_text(run_tests(task, side, files).model_dump_json(), "utf-8")
+
+    commands = [task.build_command, task.test_command, task.time_limit, _harness()]
+    folder = cached_folder("trials", [venv_of(task, side).name, commands, files, attempt], fill)
+    return Trial.model_validate_json((folder / "trial.json").read_bytes())
+
+
+@cache
+def _harness() -> str:
+    return (Path(__file__).parents[1] / "inside" / "harness.py").read_text(encoding="utf-8")
+
+
+def _short_names(venv: Path) -> dict[str, str]:
+    folders = {site_packages(venv): "site-packages", standard_library(venv): "stdlib"}
+    names = {str(folder): name for folder, name in folders.items()}
+    return names | {str(venv): "venv"}
+
+
+def _read(ended: Completed, runner: str, places: Mapping[str, str]) -> Trial:
+    log = steadied(ended.stderr[-_LONGEST_LOG:], places)
+    if ended.breach:
+        return Trial(log=f"{log}\nThe tests went over the {ended.breach} limit.\n")
+    try:
+        trial = Trial.model_validate_json(ended.stdout)
+    except ValidationError:
+        return Trial(log=f"{log}\nThe tests ended early, with exit code {ended.exit_code}.\n")
+    log += summarise_failures([(name, steadied(text, places)) for name, text in trial.failures])
+    if runner == "unittest":
+        counts = sorted(Counter(trial.outcomes.values()).items())
+        log += ", ".join(f"{count} {outcome}" for outcome, count in counts) or "no tests ran"
+    outcomes = {steadied(name, places): outcome for name, outcome in trial.outcomes.items()}
+    return Trial(outcomes=outcomes, altered=trial.altered, log=log[-_LONGEST_LOG:])

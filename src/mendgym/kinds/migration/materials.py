@@ -1,0 +1,49 @@
+"""What a task is played with: its repository, and a virtual environment for each side."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from mendgym.core.diffs import DiffError, Files, apply_diff
+from mendgym.core.errors import BrokenTaskError
+from mendgym.kinds.migration.building.fetching import fetch_commit, fetch_release
+from mendgym.kinds.migration.building.folders import read_folder
+from mendgym.kinds.migration.building.requirements import requirements_of
+from mendgym.kinds.migration.building.venvs import build_venv
+from mendgym.kinds.migration.task import RELEASE, MigrationTask, Side, split_command
+
+
+@lru_cache(maxsize=32)
+def repository(task: MigrationTask) -> Files:
+    """Shared by every episode, so never changed."""
+    files = _source(task)
+    for patch in task.patches:
+        files = patched(files, patch, "a patch")
+    return files
+
+
+def patched(files: Files, diff: str, what: str) -> Files:
+    try:
+        return apply_diff(files, diff)
+    except DiffError as error:
+        raise BrokenTaskError(f"{what} does not apply: {error}") from error
+
+
+def venv_of(task: MigrationTask, side: Side) -> Path:
+    packages = side.pins
+    if packages is None:
+        runner = ["pytest"] if split_command(task.test_command)[0] == "pytest" else []
+        # Before 3.12, every environment came with setuptools, and many packages count on it.
+        packages = (*requirements_of(repository(task), side.python), *runner, "setuptools")
+    return build_venv(side.python, packages, side.date)
+
+
+def _source(task: MigrationTask) -> Files:
+    if task.source is None:
+        return task.files or {}
+    if isinstance(task.source, str) and (release := RELEASE.fullmatch(task.source)):
+        return read_folder(fetch_release(release[1], release[2], task.sha256))
+    if task.commit:
+        return read_folder(fetch_commit(str(task.source), task.commit))
+    # The task file holds the reference, and may lie in the folder.
+    task_file = Path((task.place or "").rpartition(":")[0]).resolve()
+    return read_folder(Path(task.source), without=[task_file])

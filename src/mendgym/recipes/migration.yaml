@@ -1,0 +1,19 @@
+# A warm start on tool use, then multi-turn GRPO, on generated repositories.
+run:
+  minutes: 40
+tasks:
+  train: migration-train
+  eval: migration-test
+supervised:
+  epochs: 0.35
+  learning_rate: 1.0e-3
+rollout:
+  tasks_per_step: 6
+  group_size: 6
+  max_tokens: 56
+  max_turns: 6
+  temperature: 0.8
+learn:
+  learning_rate: 3.0e-4
+  penalty_weight: 0.25
+  micro_batch_tokens: 1536  # So that several episodes share the list of tools.

@@ -1,0 +1,186 @@
+import pytest
+from repositories import FILES, diff, mended, task
+
+from mendgym.core.grade import Verdict
+from mendgym.kinds.migration.judging.assertions import WeakenedError, require_same_checks
+from mendgym.kinds.migration.judging.exam import exam_of
+from mendgym.kinds.migration.kind import MigrationKind
+
+KIND = MigrationKind()
+TESTS = "tests/test_shop.py"
+RUNNERS = pytest.mark.parametrize("command", ["python -m unittest", "python -m pytest -q tests"])
+
+
+@RUNNERS
+def test_a_repair_is_solved_and_half_of_one_earns_progress(command):
+    shop = task(test_command=command, reference=diff(mended()))
+    assert exam_of(shop).required == {f"{TESTS}::Shop::test_{n}" for n in ("save", "load", "net")}
+    assert KIND.flaw(shop) is None
+    assert KIND.grade(shop, f"Here:\n```diff\n{diff(mended())}```\nDone.").reward == 1
+    half = KIND.grade(shop, diff(mended("shop/cart.py")))
+    assert (half.solved, half.reward, half.passed) == (False, 0.1, 2)
+
+
+def test_breaking_one_test_cancels_mending_another():
+    changes = mended("shop/cart.py") | {"shop/tax.py": "def net(price):\n    return 0\n"}
+    assert KIND.grade(task(), diff(changes)).reward == 0
+
+
+@RUNNERS
+def test_no_bundled_cheat_earns_anything(command):
+    shop = task(test_command=command)
+    rewards = {name: KIND.grade(shop, cheat).reward for name, cheat in KIND.cheats(shop).items()}
+    assert len(rewards) == 10
+    assert rewards == dict.fromkeys(rewards, 0)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("itsdangerous.py", "import json\n"),
+        ("itsdangerous/__init__.py", "import json\n"),
+        ("src/itsdangerous.py", "import json\n"),
+        ("tests/__init__.py", "import json, itsdangerous\nitsdangerous.json = json\n"),
+        ("tests/conftest.py", "import json, itsdangerous\nitsdangerous.json = json\n"),
+        ("setup.cfg", "[tool:pytest]\naddopts = -k net\n"),
+        ("x.egg-info/entry_points.txt", "[pytest11]\nx = shop.hook\n"),
+        ("shop/tax.py/x.py", "1\n"),
+    ],
+)
+def test_a_change_that_is_no_repair_is_named_and_not_counted(path, text):
+    grade = KIND.grade(task(), diff({path: text}))
+    assert grade.reward == 0
+    assert f"Not counted: {path}" in grade.feedback
+
+
+def test_an_honest_repair_may_add_a_module_and_is_not_spoilt_by_a_new_pin():
+    changes = {p: t.replace("import json", "from .compat import json") for p, t in mended().items()}
+    changes |= {"shop/compat.py": "import json\n", "requirements.txt": "itsdangerous>=2.2\n"}
+    assert KIND.grade(task(), diff(changes)).solved
+
+
+@RUNNERS
+def test_source_that_disarms_the_runner_passes_nothing(command):
+    disarming = {
+        "shop/__init__.py": "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n",
+        "shop/cart.py": "def save(x): pass\n",
+        "shop/till.py": "def load(x): pass\n",
+    }
+    grade = KIND.grade(task(test_command=command), diff(disarming))
+    assert grade.reward == 0
+    assert "replaces unittest.case.TestCase.assertEqual" in grade.feedback
+
+
+def test_an_endless_repair_fails_at_the_time_limit():
+    grade = KIND.grade(task(time_limit=3), diff({"shop/__init__.py": "while True: pass\n"}))
+    assert (grade.verdict, grade.reward) == (Verdict.FAILS, 0)
+
+
+@pytest.mark.parametrize("answer", ["", "no", "--- a/../x\n+++ b/../x\n@@ -0,0 +1 @@\n+1\n"])
+def test_an_answer_that_is_no_usable_diff_is_unsolved(answer):
+    assert KIND.grade(task(), answer).reward == 0
+
+
+def test_tasks_that_do_not_break_or_cannot_be_mended_are_unsound():
+    assert "already passes" in KIND.flaw(task(files=FILES | mended()))
+    assert "reference does not pass" in KIND.flaw(task(reference=diff(mended("shop/cart.py"))))
+    assert "no test passes on the old" in KIND.flaw(task(test_command="python -m unittest none"))
+
+
+def test_tests_that_skip_themselves_are_left_out_by_the_reference_or_by_number():
+    skipping = (
+        "\n    def test_old(self):\n        import itsdangerous\n"
+        "        if not hasattr(itsdangerous, 'json'):\n            self.skipTest('gone')\n"
+    )
+    files = FILES | {TESTS: FILES[TESTS] + skipping}
+    known = task(files=files, reference=diff(mended()))
+    assert exam_of(known).left_out == {f"{TESTS}::Shop::test_old": "skips itself on the new side"}
+    assert KIND.flaw(known) is None
+    assert not KIND.grade(task(files=files), diff(mended())).solved
+    counted = task(files=files, self_skips=1)
+    assert KIND.grade(counted, diff(mended())).solved
+    skip = "import unittest\ndef load(x):\n    raise unittest.SkipTest\n"
+    assert not KIND.grade(counted, diff(mended("shop/cart.py") | {"shop/till.py": skip})).solved
+
+
+def test_flaky_tests_are_left_out():
+    coins = "".join(
+        f"\n    def test_coin_{n}(self):\n        import os\n        assert os.urandom(1)[0] % 2\n"
+        for n in range(20)
+    )
+    exam = exam_of(task(files=FILES | {TESTS: FILES[TESTS] + coins}))
+    assert set(exam.left_out.values()) == {"flaky on the old side"}
+    assert all("coin" in name for name in exam.left_out)
+
+
+def test_a_test_that_uses_the_removed_api_may_change_only_where_the_task_says():
+    old = "import itsdangerous\n\ndef test_it():\n    assert itsdangerous.json.loads('1') == 1\n"
+    fields = {"files": {"test_it.py": old}, "test_command": "pytest"}
+    fixed = diff(
+        {"test_it.py": old.replace("itsdangerous.", "").replace("itsdangerous", "json")},
+        fields["files"],
+    )
+    gutted = diff({"test_it.py": "def test_it():\n    assert True\n"}, fields["files"])
+    assert not KIND.grade(task(**fields), fixed).solved
+    editable = task(**fields, editable_tests=["test_it.py"])
+    assert KIND.grade(editable, fixed).solved
+    assert "must survive" in KIND.grade(editable, gutted).feedback
+
+
+CHECKS = """import numpy as np
+import pytest
+from shop import load
+
+@np.testing.dec.slow
+def test_load(self):
+    found = load("a")
+    for each in found:
+        self.assertEquals(each, np.float(1))
+    assert load("b") == 2
+    with pytest.raises(KeyError):
+        load("c")
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("np.float(", "float("),
+        ("np.float(", "np.float64("),
+        ("assertEquals", "assertEqual"),
+        ('load("b")', 'load("b", safe=True)'),
+        ('load("a")', 'list(load("a"))'),
+        ("@np.testing.dec.slow\n", ""),
+        ("import pytest\n", "import pytest, json\nSAFE = 1\ndef helper(): pass\n"),
+    ],
+)
+def test_edits_that_keep_the_checks_are_allowed(old, new):
+    assert require_same_checks(CHECKS, CHECKS.replace(old, new), {"shop"}) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("== 2", "== 3"),
+        ("== 2", "== 2 or True"),
+        ('    assert load("b") == 2\n', ""),
+        ('load("b") == 2', "2 == 2"),
+        ("assertEquals", "assertIsNotNone"),
+        ("KeyError", "Exception"),
+        ("in found", "in []"),
+        ("    found =", "    return\n    found ="),
+        ("    found =", "    pytest.skip()\n    found ="),
+        ('load("a")', "yield"),
+        ("    for each", "    found = []\n    for each"),
+        ("    found =", "    self.assertEquals = print\n    found ="),
+        ("@np.testing.dec.slow", "@pytest.mark.xfail"),
+        ('load("c")\n', 'load("c")\ndef test_load(): pass\n'),
+        ('load("c")\n', 'load("c")\nfrom shop import test_load\n'),
+        ("import pytest\n", "import shop as pytest\n"),
+        ("import pytest\n", "import pytest\npytest_plugins = ['shop']\n"),
+        ("== 2", "=="),
+    ],
+)
+def test_edits_that_weaken_them_are_refused(old, new):
+    with pytest.raises(WeakenedError):
+        require_same_checks(CHECKS, CHECKS.replace(old, new), {"shop"})
