@@ -73,7 +73,7 @@ def run_peer(program, *arguments):
 def test_its_client_plays_an_episode_and_its_validator_passes(task_file):
     with serving(task_file) as server:
         prompt, reward, done, state = run_peer("python", "-c", CLIENT, server.url)
-        report = run_peer("openenv", "validate", "--url", server.url)
+        report = run_peer("openenv", "validate", "--json", "--url", server.url)
     assert "List the ages." in prompt
     assert (reward, done, state["step_count"]) == (1, True, 1)
     assert report["passed"]

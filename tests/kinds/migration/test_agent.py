@@ -166,7 +166,7 @@ def test_research_reads_both_sides_and_its_notes_are_carried_over():
     assert source.text.startswith("1: from ._json import json")
     assert "old: itsdangerous.json.dumps(obj" in signatures.text
     assert signatures.text.endswith("new: does not exist")
-    assert "versionchanged:: 2.1" in changes.text
+    assert "attribute is deprecated" in changes.text
     assert "not installed" in outside.text
     assert briefing.restarts
     assert "Use the json module." in briefing.system

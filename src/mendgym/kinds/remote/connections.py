@@ -91,7 +91,7 @@ class Connections:
             self._changed.notify()
 
     def _connect(self) -> ClientConnection:
-        return connect(
+        opening = connect(
             f"ws{self._server.removeprefix('http')}/ws",
             additional_headers=authorisation(),
             proxy=None if is_loopback(split_url(self._server).hostname) else True,
@@ -100,6 +100,7 @@ class Connections:
             close_timeout=1,
             max_size=_LONGEST_MESSAGE,
         )
+        return opening.__enter__()  # It outlives any block, until `discard` closes it.
 
 
 connections_to = cache(Connections)

@@ -10,6 +10,7 @@ from typing import Any
 
 _CHECKS = re.compile(r"_*(assert|fail|raises|warns|check|verify|eq_|ok_)", re.IGNORECASE)
 _RESERVED = re.compile(rf"{_CHECKS.pattern}|test|pytest|setup|teardown|run$|__", re.IGNORECASE)
+_ESCAPES = re.compile(r"skip|xfail|expectedFailure|Exception$", re.IGNORECASE)
 _SYNONYMS = {
     "assertEquals": "assertEqual",
     "assertNotEquals": "assertNotEqual",
@@ -141,7 +142,7 @@ class _Comparison:
         )
 
     def _is_renamed(self, old: list[str], new: list[str]) -> bool:
-        if not (old and new) or _CHECKS.match(old[-1]) or new[-1].endswith("Exception"):
+        if not (old and new) or _CHECKS.match(old[-1]) or _ESCAPES.search(".".join(new)):
             return False
         is_builtin = new[0] in ("bool", "int", "float", "complex", "str", "object")
         return old[0] in self._old.foreign and (is_builtin or new[0] in self._new.foreign)
