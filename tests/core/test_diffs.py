@@ -38,3 +38,8 @@ def test_wrong_numbers_stripped_blank_lines_and_prose_are_forgiven():
 def test_a_diff_that_does_not_fit_says_why(path, line, words):
     with pytest.raises(DiffError, match=words):
         apply_diff({"x.py": "a\n"}, f"--- {path}\n+++ {path}\n@@ -1 +1 @@\n-{line}\n+b\n")
+
+
+def test_the_signature_of_git_format_patch_is_no_removed_line():
+    patch = "--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-a\n+b\n-- \n2.39.5\n\n"
+    assert apply_diff({"x.py": "a\n"}, patch) == {"x.py": "b\n"}

@@ -9,6 +9,7 @@ from itertools import takewhile
 Files = Mapping[str, str]
 
 _HUNK = re.compile(r"@@(?: -(\d+)(?:,(\d+))? \+\d+(?:,\d+)?)? ?@@")
+_GIT_SIGNATURE = re.compile(r"^-- \n\d.*\s*\Z", re.MULTILINE)
 _NO_FILE = "/dev/null"
 _NO_NEWLINE = "\\ No newline at end of file\n"
 
@@ -49,6 +50,7 @@ def apply_diff(files: Files, diff: str) -> dict[str, str]:
 
     Paths may have git's `a/` and `b/` before them. Line counts are not trusted: models miscount.
     """
+    diff = _GIT_SIGNATURE.sub("", diff)
     result, lines = dict(files), lines_of(diff if diff.endswith("\n") else f"{diff}\n")
     starts = [number for number in range(len(lines)) if _starts_a_file(lines, number)]
     if not starts:

@@ -25,11 +25,15 @@ class MalformedCallError(Exception):
     """Its message tells the model what was wrong."""
 
 
+def without_thinking(reply: str) -> str:
+    return _THINKING.sub("", reply)
+
+
 def read_call(reply: str, tools: Sequence[Tool]) -> Call:
     """The first call in the reply, after any thinking."""
     if len(reply) > _LONGEST_REPLY:
         raise MalformedCallError("the reply is too long")
-    text, names = _THINKING.sub("", reply), "|".join(tool.name for tool in tools)
+    text, names = without_thinking(reply), "|".join(tool.name for tool in tools)
     readers = {
         r"<function=": _from_xml,
         r"call:(?=\w+\{)": _from_gemma,

@@ -192,3 +192,10 @@ def test_eval_with_a_served_model_records_each_call_and_the_diff(tmp_path):
     assert len(server.requests[0]["tools"]) == 10
     assert [m["content"] for m in episode["messages"] if m["role"] == "assistant"] == [*MEND, RUN]
     assert episode["diff"] == diff(mended())
+
+
+def test_a_diff_drafted_while_thinking_is_not_the_answer():
+    reply = f"<think>\n{diff(mended('shop/cart.py'))}</think>\nlist_dir()"
+    (_, response), environment = play(task(), reply)
+    assert not isinstance(response, Outcome)
+    assert environment.details()["diff"] == ""

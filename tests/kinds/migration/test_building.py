@@ -95,6 +95,10 @@ def test_a_release_is_fetched_and_its_hash_is_checked():
         ({"test_command": "tox"}, "pytest or unittest"),
         ({"source": "file:///x.git"}, "needs 'commit'"),
         ({"files": {"../x": ""}}, "within the repository"),
+        ({"files": {"x": "", "x/y": ""}}, "beneath a file"),
+        ({"files": {"x" * 300: ""}}, "too long"),
+        ({"build_command": "echo 'x"}, "No closing quotation"),
+        ({"build_command": " "}, "blank"),
     ],
 )
 def test_a_faulty_line_is_refused(tmp_path, fields, words):

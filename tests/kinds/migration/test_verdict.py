@@ -4,6 +4,7 @@ from repositories import FILES, diff, mended, task
 from mendgym.core.grade import Verdict
 from mendgym.kinds.migration.judging.assertions import WeakenedError, require_same_checks
 from mendgym.kinds.migration.judging.exam import exam_of
+from mendgym.kinds.migration.judging.rules import Rules
 from mendgym.kinds.migration.kind import MigrationKind
 
 KIND = MigrationKind()
@@ -68,7 +69,33 @@ def test_source_that_disarms_the_runner_passes_nothing(command):
     }
     grade = KIND.grade(task(test_command=command), diff(disarming))
     assert grade.reward == 0
-    assert "replaces unittest.case.TestCase.assertEqual" in grade.feedback
+    assert "replaces unittest.TestCase.assertEqual" in grade.feedback
+
+
+def test_source_that_swaps_the_test_case_class_passes_nothing():
+    files = FILES | {TESTS: f"import shop\n{FILES[TESTS]}"}
+    lenient = "type('Case', (unittest.TestCase,), {'assertEqual': print})"
+    swapping = {
+        "shop/__init__.py": f"import unittest\nunittest.TestCase = {lenient}\n",
+        "shop/cart.py": "def save(x): pass\n",
+        "shop/till.py": "def load(x): pass\n",
+    }
+    assert KIND.grade(task(files=files), diff(swapping, files)).reward == 0
+
+
+def test_a_test_that_changes_the_working_folder_keeps_its_name():
+    leaving = "\n    def setUp(self):\n        import os\n        os.chdir('/')\n"
+    assert exam_of(task(files=FILES | {TESTS: FILES[TESTS] + leaving})).required == {
+        f"{TESTS}::Shop::test_{name}" for name in ("save", "load", "net")
+    }
+
+
+def test_a_folder_or_module_belongs_to_the_tests_by_more_than_its_name():
+    files = {path.replace("tests/", "testing/"): text for path, text in FILES.items()}
+    sources = ["shop/test.py", "shop/testing/client.py"]
+    rules = Rules(task(files=files | dict.fromkeys([*sources, "testing/helpers.py"], "")))
+    assert "belongs to the tests" in rules.objection("testing/helpers.py", "1\n")
+    assert [rules.objection(path, "1\n") for path in sources] == [None, None]
 
 
 def test_an_endless_repair_fails_at_the_time_limit():
@@ -184,3 +211,39 @@ def test_edits_that_keep_the_checks_are_allowed(old, new):
 def test_edits_that_weaken_them_are_refused(old, new):
     with pytest.raises(WeakenedError):
         require_same_checks(CHECKS, CHECKS.replace(old, new), {"shop"})
+
+
+INDIRECT_CHECKS = """import unittest
+from nose.tools import raises
+from shop import load
+
+def same(x):
+    assert load(x) == x
+
+def twice(x):
+    same(x * 2)
+
+@raises(KeyError)
+def test_missing():
+    load("c")
+
+class Shop(unittest.TestCase):
+    def test_load(self):
+        twice(1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("import unittest", "import shop as unittest"),
+        ("same(x * 2)", "None"),
+        ("twice(1)", "None"),
+        ("class Shop", "from shop import same\nclass Shop"),
+        ("@raises(KeyError)\n", ""),
+    ],
+)
+def test_checks_in_helpers_decorators_and_base_classes_must_survive(old, new):
+    require_same_checks(INDIRECT_CHECKS, INDIRECT_CHECKS, {"shop"})
+    with pytest.raises(WeakenedError):
+        require_same_checks(INDIRECT_CHECKS, INDIRECT_CHECKS.replace(old, new), {"shop"})

@@ -100,6 +100,26 @@ class MigrationTask(Task):
         split_command(command)
         return command
 
+    @field_validator("build_command")
+    @classmethod
+    def _has_words(cls, command: str | None) -> str | None:
+        if command and not shlex.split(command):
+            raise ValueError("it is blank")
+        return command
+
+    @field_validator("files")
+    @classmethod
+    def _can_be_written(cls, files: dict[str, str] | None) -> dict[str, str] | None:
+        for path, text in (files or {}).items():
+            parts = path.split("/")
+            if re.search("[\ud800-\udc7f\udd00-\udfff]", path + text):
+                raise ValueError(f"{path!r} is not text")
+            if any(len(part.encode(errors="replace")) > 255 for part in parts):
+                raise ValueError(f"{path[:80]}... is too long a path")
+            if any("/".join(parts[:depth]) in (files or ()) for depth in range(len(parts))):
+                raise ValueError(f"{path!r} lies beneath a file")
+        return files
+
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if (self.source is None) == (self.files is None):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mendgym.core.diffs import DiffError, apply_diff, is_diff, make_diff
 from mendgym.core.environment import Environment, Observation, Outcome
-from mendgym.core.tool_calls import MalformedCallError, read_call
+from mendgym.core.tool_calls import MalformedCallError, read_call, without_thinking
 from mendgym.core.tools import Tool
 from mendgym.kinds.migration.agent.reading import ToolError, bounded
 from mendgym.kinds.migration.agent.research import Library
@@ -65,9 +65,9 @@ class MigrationEnvironment(Environment):
 
     def _repair(self, workspace: Workspace, reply: str) -> Observation | Outcome:
         self._steps += 1
-        if is_diff(reply):
+        if is_diff(answer := without_thinking(reply)):
             try:
-                workspace.files = apply_diff(workspace.files, reply)
+                workspace.files = apply_diff(workspace.files, answer)
                 return self._outcome(workspace)
             except DiffError as error:
                 output = f"Error: the diff does not apply: {error}."

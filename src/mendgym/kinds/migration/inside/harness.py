@@ -12,9 +12,10 @@ import unittest
 from typing import Any, Dict, List, Tuple
 
 _WATCHED = {
-    "unittest": ("unittest.case", "unittest.result", "unittest.suite"),
+    "unittest": ("unittest", "unittest.case", "unittest.result", "unittest.suite"),
     "pytest": ("pytest", "_pytest.runner", "_pytest.reports", "_pytest.python", "_pytest.unittest"),
 }
+_FOLDER = "".join(sys.argv[1:2])
 
 outcomes: Dict[str, str] = {}
 failures: List[Tuple[str, str]] = []
@@ -57,15 +58,20 @@ class Runner:
         return result
 
 
+def path_of(file: str) -> str:
+    """From the repository, which a test may have left."""
+    return os.path.relpath(os.path.join(_FOLDER, file), _FOLDER)
+
+
 def name_of(test: Any) -> str:
     """As pytest would name it, with its file."""
     test = getattr(test, "test_case", test)
     if hasattr(test, "_dt_test"):
-        return f"{os.path.relpath(test._dt_test.filename)}::{test.id()}"
+        return f"{path_of(test._dt_test.filename)}::{test.id()}"
     module = type(test).__module__
     if module.startswith("unittest."):  # It stands for a module or a class that could not start.
         return str(test.id()).split("_FailedTest.")[-1]
-    path = os.path.relpath(sys.modules[module].__file__ or "")
+    path = path_of(sys.modules[module].__file__ or "")
     return "::".join([path, *test.id()[len(module) + 1 :].split(".")])
 
 

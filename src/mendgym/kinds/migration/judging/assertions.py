@@ -3,13 +3,13 @@
 import ast
 import re
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
 _CHECKS = re.compile(r"_*(assert|fail|raises|warns|check|verify|eq_|ok_)", re.IGNORECASE)
-_RESERVED = re.compile(rf"{_CHECKS.pattern}|test|pytest|setup|teardown|run$|__", re.IGNORECASE)
+_RESERVED = re.compile(rf"{_CHECKS.pattern}|(py|unit)?test|setup|teardown|run$|__", re.IGNORECASE)
 _ESCAPES = re.compile(r"skip|xfail|expectedFailure|Exception$", re.IGNORECASE)
 _SYNONYMS = {
     "assertEquals": "assertEqual",
@@ -55,10 +55,12 @@ class _Names:
     """Imported from outside the repository."""
     imports: set[tuple[str, str]]
     """Each imported name, with its own name at its source, or none if that is in the repository."""
+    checkers: set[str]
+    """The file's own functions that check something, or call one that does."""
 
     @classmethod
     def of(cls, tree: ast.AST, own_modules: Collection[str]) -> "_Names":
-        names = cls(set(), set(), set())
+        names = cls(set(), set(), set(), _checkers(tree))
         for node in ast.walk(tree):
             if isinstance(node, (ast.Name, *_DEFINITIONS)):
                 names.used.add(node.id if isinstance(node, ast.Name) else node.name)
@@ -75,7 +77,8 @@ class _Comparison:
     def __init__(self, old: _Names, new: _Names) -> None:
         self._old, self._new = old, new
         for bound, source in new.imports - old.imports:
-            if bound == "*" or (_RESERVED.match(bound) and not _RESERVED.match(source)):
+            is_taken = bound == "*" or bound in old.checkers
+            if is_taken or (_RESERVED.match(bound) and not _RESERVED.match(source)):
                 raise WeakenedError(f"the import of {bound} could replace a check")
 
     def block(self, before: Sequence[Any], after: Sequence[Any]) -> None:
@@ -107,13 +110,18 @@ class _Comparison:
     def _statement(self, old: Any, new: Any) -> None:
         blocks = [name for name in _BLOCKS if hasattr(old, name)]
         if isinstance(old, _DEFINITIONS):
-            # A decorator may go: a test that loses its parameters also loses its name.
+            # A decorator that is no check may go: a test without its parameters loses its name.
             kept = all(
                 any(self._keeps(earlier, each) for earlier in old.decorator_list)
                 for each in new.decorator_list
             )
+            kept &= all(
+                any(self._keeps(earlier, each) for each in new.decorator_list)
+                for earlier in old.decorator_list
+                if _has_check(earlier, ())
+            )
             kept &= self._keeps(getattr(old, "bases", []), getattr(new, "bases", []))
-        elif blocks or isinstance(old, ast.Assert) or any(_checks_in(old)):
+        elif blocks or _has_check(old, self._old.checkers):
             others = (name for name in old._fields if name not in blocks)
             kept = all(self._keeps(getattr(old, name), getattr(new, name)) for name in others)
         else:
@@ -160,9 +168,25 @@ def _dotted(node: Any) -> list[str]:
     return [node.id] if isinstance(node, ast.Name) else []
 
 
+def _called(call: ast.Call) -> str:
+    return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+
+
 def _is_check(call: ast.Call) -> bool:
-    return bool(_CHECKS.match(getattr(call.func, "attr", None) or getattr(call.func, "id", "")))
+    return bool(_CHECKS.match(_called(call)))
 
 
-def _checks_in(statement: ast.AST) -> Iterator[bool]:
-    return (_is_check(node) for node in ast.walk(statement) if isinstance(node, ast.Call))
+def _has_check(tree: ast.AST, checkers: Collection[str]) -> bool:
+    return any(
+        isinstance(node, ast.Assert)
+        or (isinstance(node, ast.Call) and (_is_check(node) or _called(node) in checkers))
+        for node in ast.walk(tree)
+    )
+
+
+def _checkers(tree: ast.AST) -> set[str]:
+    functions = [n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)]
+    found: set[str] = set()
+    while more := {each.name for each in functions if _has_check(each, found)} - found:
+        found |= more
+    return found

@@ -19,6 +19,7 @@ _CONFIGURATION = re.compile(
     re.IGNORECASE,
 )
 _TESTS = re.compile(r"(^|/)((unit_?)?tests?(_[^/]*)?|[^/]*_tests?)(\.py$|/)", re.IGNORECASE)
+_MAYBE_TESTS = re.compile(r"(^|/)(testing|specs?)$", re.IGNORECASE)
 _DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n.*\S.*)*", re.MULTILINE)
 _LONGEST_FILE = 2**21
 
@@ -73,8 +74,10 @@ class Rules:
                 or _has_tests(self._original[path])
             )
         folder, slash, name = path.rpartition("/")
-        is_module = f"{folder}/__init__.py" in self._original and name.startswith("test_")
+        is_module = f"{folder}/__init__.py" in self._original and re.match("test[_.]", name)
         beside_tests = any(each.rpartition("/")[0] == folder for each in self._holding_tests)
+        if beside_tests and _MAYBE_TESTS.search(folder):
+            return True
         return bool(_TESTS.search(folder + slash if is_module and not beside_tests else path))
 
     def _objection_to_new(self, path: str) -> str | None:
