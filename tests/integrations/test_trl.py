@@ -38,6 +38,14 @@ def test_an_environment_is_reused_and_pays_once(task_file):
     assert environment.get_reward() == 0
 
 
+@pytest.mark.parametrize("answer", [42, None, ["SELECT 1"]])
+def test_an_answer_that_is_not_text_is_graded_and_does_not_void_the_episode(task_file, answer):
+    environment = environment_factory(task_file, max_turns=1)()
+    environment.reset(task_id="table")
+    environment.submit(answer)
+    assert environment.get_reward() == 0
+
+
 @pytest.mark.filterwarnings("ignore:You are using 'environment_factory'")
 def test_the_trainer_takes_the_environment_and_offers_its_one_tool(tasks, task_file, tmp_path):
     tokenizer = tiny.build_tokenizer(tasks)

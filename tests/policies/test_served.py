@@ -10,6 +10,8 @@ from servers import unused_url
 import mendgym
 from mendgym.core.network import backoff
 from mendgym.policies.remote import client
+from mendgym.policies.remote.apis import Ollama
+from mendgym.policies.settings import ServedSettings
 
 
 @pytest.fixture(params=["ollama", "openai"])
@@ -139,3 +141,52 @@ def test_the_key_is_sent_and_never_written(server, task_file, tmp_path, monkeypa
     assert "odd header" in str(tiny.read_lines(tmp_path / "run/episodes/step-000001.jsonl"))
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"sesame" not in written + caplog.text.encode()
+
+
+@pytest.mark.parametrize("server", ["ollama"], indirect=True)
+@pytest.mark.parametrize(
+    ("text", "is_a_loop"),
+    [
+        ("SELECT 1" + ", 1" * 30, True),
+        ("SELECT" + "\n" * 30, True),
+        ("SELECT name FROM pets", False),
+        ("-" * 40 + "\nSELECT name", False),
+        ("", False),
+    ],
+)
+def test_an_unfinished_reply_is_truncated_if_it_loops_and_else_retried(
+    server, evaluate, waits, text, is_a_loop
+):
+    server.faults += [JSONResponse({"message": {"content": text}, "done": False})]
+    result = evaluate(concurrency=1)
+    assert (result["endings"].get("truncated", 0), result["errors"]) == (is_a_loop, 0)
+    assert (result["solved"], len(waits)) == ((2, 0) if is_a_loop else (3, 1))
+
+
+def test_a_reply_with_unreadable_counts_is_retried(server, evaluate, waits):
+    counts = {"prompt_eval_count": "12", "usage": {"prompt_tokens": "12"}}
+    server.faults += [JSONResponse(server.recorded["finished"]["body"] | counts)]
+    assert (evaluate()["solved"], len(waits)) == (3, 1)
+
+
+def test_a_mistaken_address_is_not_taken_for_a_missing_model(server, evaluate):
+    with pytest.raises(mendgym.InputError, match=r"no route .* correct --base-url"):
+        evaluate(base_url=f"{server.url}/elsewhere")
+    for ending in ("?key=sesame", "/v\x011"):
+        with pytest.raises(mendgym.InputError, match="may hold no query") as refusal:
+            evaluate(base_url=server.url + ending)
+        assert "sesame" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("given", "url"),
+    [
+        ("localhost/", "http://localhost:11434"),
+        ("localhost/models", "http://localhost:11434/models"),
+        ("localhost:8000\r", "http://localhost:8000"),
+        ("[::1]", "http://[::1]:11434"),
+    ],
+)
+def test_ollamas_address_gets_its_usual_port(monkeypatch, given, url):
+    monkeypatch.setenv("OLLAMA_HOST", given)
+    assert Ollama("smol", ServedSettings()).base_url == url

@@ -173,3 +173,16 @@ def test_no_response_holds_a_reference_or_a_hidden_test(client):
     ).lower()
     assert not [each for each in secrets if json.dumps(each)[1:-1].lower() in everything]
     assert "19999" not in everything
+
+
+def test_a_refused_reset_leaves_the_episode_as_it_was(client):
+    post(client, "/reset", "a", task_id="table")
+    assert post(client, "/reset", "a", task_id="nope")["status"] == 400
+    assert submit(client, "a", "SELECT age FROM pets")["reward"] == 0.999
+
+
+def test_a_body_that_is_not_declared_as_json_is_explained(client):
+    form = {"content-type": "application/x-www-form-urlencoded"}
+    response = client.post("/reset", content='{"task_id": "table"}', headers=form)
+    assert response.status_code == 422
+    assert "application/json" in response.json()["detail"]

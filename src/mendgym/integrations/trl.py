@@ -1,9 +1,10 @@
 """mendgym's tasks, graders and environments for TRL's `GRPOTrainer`.
 
-`tasks` is a file, a built-in set or a server's URL, as everywhere. An infrastructure failure is
-scored None, which TRL leaves out of the group's baseline.
+`tasks` is a file, a built-in set or a server's URL, as everywhere. An infrastructure failure in
+grading is scored None, which TRL leaves out of the group's baseline.
 """
 
+import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -88,9 +89,11 @@ class Repair:
         """
         if self._environment is None:
             return "The episode is over."
+        # TRL passes on whatever JSON the model wrote, such as a bare number.
+        text = answer if isinstance(answer, str) else json.dumps(answer)
         # TRL shows a tool's exception to the model and goes on, so the episode is void until then.
         environment, self._environment, self._reward = self._environment, None, None
-        response = wait_for(environment.step(answer))
+        response = wait_for(environment.step(text))
         if isinstance(response, Outcome):
             self._reward = sum(response.rewards.values())
             return response.grade.feedback

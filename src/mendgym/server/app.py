@@ -126,4 +126,6 @@ async def _refuse(_: Request, refusal: RefusalError) -> Response:
 
 
 async def _refuse_invalid(_: Request, error: RequestValidationError) -> Response:
+    if isinstance(error.body, bytes):  # As from `curl -d`, which declares a form.
+        return response_to(RefusalError(422, "send JSON, with Content-Type: application/json"))
     return response_to(RefusalError(422, describe_invalid(error)))

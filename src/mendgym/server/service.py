@@ -35,7 +35,7 @@ class Service:
     async def reset(self, key: Hashable | None, request: Reset) -> Result:
         if (request.max_turns or 1) > self.limits.steps:
             raise RefusalError(422, f"max_turns is over the limit of {self.limits.steps} steps")
-        task = self._choose(request, self._rewards_of(key))
+        task = self._choose(key, request)
         result = await self._begin(_shared(task) if key is None else key, task, request.max_turns)
         if key is None:
             self._anonymous.began(task)
@@ -82,12 +82,15 @@ class Service:
     def close(self) -> None:
         self._backstage.close()
 
-    def _choose(self, request: Reset, rewards: Sequence[float]) -> Task:
-        name = family_after(rewards) if request.task_id == "auto" else request.task_id
-        return self._catalogue.choose(name, request.seed)
+    def _choose(self, key: Hashable | None, request: Reset) -> Task:
+        if request.task_id == "auto":
+            return self._catalogue.choose(family_after(self._end_episode(key)), request.seed)
+        task = self._catalogue.choose(request.task_id, request.seed)  # A refusal ends nothing.
+        self._end_episode(key)
+        return task
 
-    def _rewards_of(self, key: Hashable | None) -> Sequence[float]:
-        """A reset ends the session's episode, whose last reward then counts."""
+    def _end_episode(self, key: Hashable | None) -> Sequence[float]:
+        """Returns the session's latest rewards, among which the episode's last now counts."""
         if key is None:
             return self._anonymous.rewards
         if (session := self.sessions.find(key)) is None:

@@ -10,6 +10,7 @@ from mendgym.core.blocking import wait_for
 from mendgym.core.task_file import write_tasks
 from mendgym.kinds.math.task import MathTask
 from mendgym.kinds.registry import kind_of, load_tasks
+from mendgym.server.guard import Guard
 
 
 def episodes(run):
@@ -82,7 +83,26 @@ def test_mistaken_urls_are_explained(task_file):
             f"{server.url}?set=nope": "unknown set 'nope'; choose from .*pets",
             f"{server.url}/elsewhere": "no OpenEnv server",
             "http://me:secret@127.0.0.1": "may not hold a password",
+            f"{server.url}/\x01": "control character",
             "http://127.0.0.1:port": "cannot use the URL",
         }.items():
             with pytest.raises(mendgym.InputError, match=message):
                 load_tasks(url)
+
+
+def test_too_many_turns_is_the_users_mistake_and_not_an_outage(task_file):
+    with serving(task_file, steps=2) as server:
+        task = load_tasks(server.url)[0]
+        with pytest.raises(mendgym.InputError, match="limit of 2 steps"):
+            wait_for(kind_of(task).environment(task, 3).start())
+
+
+def test_a_server_that_asks_for_no_token_is_not_sent_one(task_file, monkeypatch):
+    sent = []
+    monkeypatch.setattr(Guard, "_admit", lambda _, headers, path: sent.append((path, headers)))
+    monkeypatch.setenv("MENDGYM_TOKEN", "sesame")
+    with serving(task_file) as server:
+        task = load_tasks(server.url)[0]
+        assert kind_of(task).grade(task, "SELECT name FROM pets").solved
+    assert {path for path, _ in sent} == {"/metadata", "/tasks", "/ws"}
+    assert "sesame" not in str(sent)

@@ -30,6 +30,8 @@ class Connections:
 
     def __init__(self, server: str) -> None:
         self._server = server
+        self.headers: dict[str, str] = {}
+        """With the token, if the server asked for one when its tasks were listed."""
         self._idle: OrderedDict[ClientConnection, Hashable | None] = OrderedDict()
         """Each with the episode that it holds. The first is the first to be taken for another."""
         self._open, self._most = 0, _MOST_CONNECTIONS
@@ -93,7 +95,7 @@ class Connections:
     def _connect(self) -> ClientConnection:
         opening = connect(
             f"ws{self._server.removeprefix('http')}/ws",
-            additional_headers=authorisation(),
+            additional_headers=self.headers,
             proxy=None if is_loopback(split_url(self._server).hostname) else True,
             compression=None,
             ping_interval=None,

@@ -51,6 +51,9 @@ class Exchange:
                     raise InputError(
                         f"{self._server} needs its token; set {TOKEN_VARIABLE}"
                     ) from error
+                is_invalid = isinstance(error, _ServerError) and error.code == "VALIDATION_ERROR"
+                if is_invalid and kind == "reset":  # It holds only settings, never a reply.
+                    raise InputError(f"{self._server} refuses the episode: {error}") from error
                 failures += 1
                 errors += isinstance(error, _ServerError) and error.code != "CAPACITY_REACHED"
                 if errors >= _TRIES_ON_A_LIVE_SERVER or self._pool.out_of_patience():

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from mendgym.core.errors import InputError, describe_invalid, suggest
 from mendgym.core.network import TOKEN_VARIABLE, is_loopback, split_url
 from mendgym.core.task import Task
-from mendgym.kinds.remote.connections import authorisation
+from mendgym.kinds.remote.connections import authorisation, connections_to
 from mendgym.kinds.remote.task import ForeignDialect, Identity, RemoteTask
 
 _SEEDS = re.compile(r"(\d{1,9})-(\d{1,9})")
@@ -22,10 +22,11 @@ def remote_tasks(url: str) -> list[Task]:
     server = parts._replace(query="", fragment="").geturl().rstrip("/")
     options = dict(parse_qsl(parts.query))
     proxied = not is_loopback(parts.hostname)
-    with httpx.Client(
-        base_url=server, headers=authorisation(), timeout=120, trust_env=proxied
-    ) as client:
+    if not server.isprintable():
+        raise InputError(f"cannot use the URL {url!r}: it has a control character")
+    with httpx.Client(base_url=server, timeout=120, trust_env=proxied) as client:
         name = str(_get(client, "/metadata").get("name"))
+        connections_to(server).headers = authorisation() if _has_token(client) else {}
         known = ["set"] if name == "mendgym" else ["seeds", *ForeignDialect.model_fields]
         for option in sorted(options.keys() - known):
             raise InputError(f"{server}: unknown option {option!r}; {suggest(option, known)}")
@@ -71,6 +72,10 @@ def _text_field(server: str, action: dict[str, Any]) -> str:
     return str(choices[0])
 
 
+def _has_token(client: httpx.Client) -> bool:
+    return "Authorization" in client.headers
+
+
 def _get(client: httpx.Client, path: str, **query: str) -> dict[str, Any]:
     server = str(client.base_url).rstrip("/")
     try:
@@ -78,6 +83,9 @@ def _get(client: httpx.Client, path: str, **query: str) -> dict[str, Any]:
     except httpx.HTTPError as error:
         raise InputError(f"cannot reach {server}: {error}; start it with: mendgym serve") from error
     if response.status_code == httpx.codes.UNAUTHORIZED:
+        if authorisation() and not _has_token(client):  # Only a server that asks is given it.
+            client.headers.update(authorisation())
+            return _get(client, path, **query)
         raise InputError(f"{server} needs its token; set {TOKEN_VARIABLE}")
     try:
         content = response.json()

@@ -37,6 +37,11 @@ class Api(ABC):
         self.model = model
         self.context_size = settings.context_size
         self.base_url = self._base_url(settings.base_url).rstrip("/")
+        if "?" in self.base_url or not self.base_url.isprintable():  # A query may hold a key.
+            raise InputError(
+                "a model server's URL may hold no query and no control character; "
+                f"a key goes in {self.key_variable}"
+            )
         self.host = split_url(self.base_url).hostname
 
     @property
@@ -106,10 +111,11 @@ class Ollama(Api):
         return f"fetch it with `ollama pull {self.model}`"
 
     def _base_url(self, given: str | None) -> str:
-        address = given or os.environ.get("OLLAMA_HOST") or "127.0.0.1"
+        address = (given or os.environ.get("OLLAMA_HOST", "")).strip() or "127.0.0.1"
         if "://" in address:
             return address
-        return f"http://{address}{'' if split_url(f'http://{address}').port else ':11434'}"
+        parts = split_url(f"http://{address}")
+        return (parts if parts.port else parts._replace(netloc=f"{parts.netloc}:11434")).geturl()
 
 
 class OpenAi(Api):
@@ -146,7 +152,7 @@ class OpenAi(Api):
         return f"see {self.base_url}{self.models_path} for those that it has"
 
     def _base_url(self, given: str | None) -> str:
-        if not (url := given or os.environ.get("OPENAI_BASE_URL")):
+        if not (url := (given or os.environ.get("OPENAI_BASE_URL", "")).strip()):
             raise InputError(
                 f"openai:{self.model} needs its server's address: give --base-url or set "
                 "OPENAI_BASE_URL, as in http://localhost:8080/v1 or https://api.openai.com/v1"

@@ -88,9 +88,13 @@ class Client:
                 completion = api.completion(response.json())
             except _MALFORMED:
                 return None
-            return completion if isinstance(completion.text, str) else None
+            counts = (completion.prompt_tokens, completion.reply_tokens)
+            is_counted = all(isinstance(count, int | float | None) for count in counts)
+            return completion if is_counted and isinstance(completion.text, str) else None
         if status in (401, 403):
             raise InputError(f"{api.base_url} refuses the key ({status}); set {api.key_variable}")
+        if status == 404 and "model" not in response.text.lower():
+            raise InputError(f"{api.base_url} has no route {api.chat_path}; correct --base-url")
         if status == 404:
             raise InputError(f"{api.base_url} has no model {api.model!r}; {api.how_to_get_model()}")
         if status != 429 and _OVERFLOW.search(response.text):
