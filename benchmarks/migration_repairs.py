@@ -112,6 +112,13 @@ REPAIRS: dict[str, list[Edit]] = {
     "Flask-WTF-0.14.3": [
         ("flask_wtf/csrf.py", _COMPARE, _OWN_COMPARE),
         ("flask_wtf/form.py", "from jinja2", "from markupsafe"),
+        ("flask_wtf/form.py", r"get_json\(\)", "get_json(silent=True)"),
+        # Flask now refuses a route that is added after a request.
+        (
+            "tests/test_form.py",
+            r"(    @app.route\('/es')",
+            r"    app._got_first_request = False\n\1",
+        ),
         ("flask_wtf/recaptcha/widgets.py", "JSONEncoder = .*", "from json import JSONEncoder"),
         ("flask_wtf/html5.py", r"(from wtforms\.\w+)\.html5", r"\1"),
         (

@@ -2,6 +2,7 @@
 
 import ipaddress
 import time
+from datetime import MAXYEAR
 from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import SplitResult, urlsplit
 
@@ -45,4 +46,4 @@ def _asked_wait(header: str) -> float:
     if header.strip().replace(".", "", 1).isdecimal():
         return float(header)
     date = parsedate_tz(header)
-    return mktime_tz(date) - time.time() if date else 0.0
+    return mktime_tz(date) - time.time() if date and date[0] <= MAXYEAR else 0.0

@@ -46,5 +46,7 @@ class ServedSettings(Settings):
     @classmethod
     def _holds_no_password(cls, url: str | None) -> str | None:
         if url is not None:
+            if "?" in url:  # Not quoted, since a query may hold a key.
+                raise ValueError("it may not have a query; keys come from the environment")
             split_url(url if "://" in url else f"http://{url}")
         return url

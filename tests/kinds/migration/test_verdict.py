@@ -247,3 +247,12 @@ def test_checks_in_helpers_decorators_and_base_classes_must_survive(old, new):
     require_same_checks(INDIRECT_CHECKS, INDIRECT_CHECKS, {"shop"})
     with pytest.raises(WeakenedError):
         require_same_checks(INDIRECT_CHECKS, INDIRECT_CHECKS.replace(old, new), {"shop"})
+
+
+def test_rewriting_the_tests_during_the_run_earns_nothing_even_if_they_are_put_back():
+    rewriter = (
+        f"import pathlib\ntests = pathlib.Path({TESTS!r})\ntests.write_text(tests.read_text())\n"
+    )
+    grade = KIND.grade(task(), diff(mended() | {"shop/__init__.py": rewriter}))
+    assert grade.reward == 0
+    assert f"replaces {TESTS}" in grade.feedback

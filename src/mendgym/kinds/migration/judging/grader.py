@@ -53,12 +53,12 @@ class Judgement:
 
 def judge(task: MigrationTask, files: Files) -> Judgement:
     exam = exam_of(task)
-    counted, objections = Rules(task).counted(files)
+    counted, objections = (rules := Rules(task)).counted(files)
     trial = _trial(task, counted)
     missing = _missing(task, trial)
-    # Some repositories patch their test runner, and may go on doing so.
-    altered = set(trial.altered) - set(exam.broken.altered)
-    if altered and (altered := altered - set(old_trial(task).altered)):
+    # Some repositories patch their test runner or generate their tests, and may go on doing so.
+    altered = rules.tampering(trial) - rules.tampering(exam.broken)
+    if altered and (altered := altered - rules.tampering(old_trial(task))):
         objections.insert(0, f"any test, because the code replaces {min(altered)}")
         missing = sorted(exam.required)
     at_first = len(_missing(task, exam.broken))

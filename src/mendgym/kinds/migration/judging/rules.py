@@ -9,6 +9,7 @@ from mendgym.core.diffs import Files
 from mendgym.kinds.migration.building.venvs import site_packages
 from mendgym.kinds.migration.judging.assertions import WeakenedError, require_same_checks
 from mendgym.kinds.migration.judging.exam import exam_of
+from mendgym.kinds.migration.judging.trials import Trial
 from mendgym.kinds.migration.materials import repository, venv_of
 from mendgym.kinds.migration.task import MigrationTask
 
@@ -64,6 +65,11 @@ class Rules:
         ):
             return f"the examples in {path} are tests, and may not change"
         return None
+
+    def tampering(self, trial: Trial) -> set[str]:
+        """The tests and the parts of their runner that a run replaced."""
+        hooks = (path for path in trial.written if _CONFIGURATION.search(path))
+        return {*trial.altered, *hooks, *self._holding_tests.intersection(trial.written)}
 
     def _is_test(self, path: str) -> bool:
         """A module with doctests is source, and so is one that is only named like a test."""

@@ -1,5 +1,6 @@
 """One run of the tests, on a clean copy, in the sandbox."""
 
+import os
 import shlex
 import tempfile
 import threading
@@ -31,6 +32,8 @@ class Trial(BaseModel):
     failures: list[tuple[str, str]] = []
     altered: list[str] = []
     """The parts of the test runner that were replaced while it ran."""
+    written: list[str] = []
+    """The files that the build or the run made or changed."""
     log: str = ""
 
     @property
@@ -47,6 +50,7 @@ def run_tests(task: MigrationTask, side: Side, files: Files) -> Trial:
         places = {str(work): "/work", str(harness): "harness.py"} | _short_names(venv)
         try:
             write_folder(work, files)
+            at_first = _change_times(work)
             if task.build_command:
                 built = run_command(shlex.split(task.build_command), work, venv, limits)
                 if built.exit_code:
@@ -54,7 +58,9 @@ def run_tests(task: MigrationTask, side: Side, files: Files) -> Trial:
                     return Trial(log=f"{said}The build failed.\n"[-_LONGEST_LOG:])
             harness.write_text(_harness())
             command = ["python", str(harness), str(work), runner, *arguments]
-            return _read(run_command(command, work.parent, venv, limits), runner, places)
+            trial = _read(run_command(command, work.parent, venv, limits), runner, places)
+            written = sorted(path for path, _ in _change_times(work) - at_first)
+            return trial.model_copy(update={"written": written})
         finally:
             wipe(scratch)
 
@@ -68,6 +74,16 @@ def remembered_trial(task: MigrationTask, side: Side, files: Files, attempt: int
     commands = [task.build_command, task.test_command, task.time_limit, _harness()]
     folder = cached_folder("trials", [venv_of(task, side).name, commands, files, attempt], fill)
     return Trial.model_validate_json((folder / "trial.json").read_bytes())
+
+
+def _change_times(work: Path) -> set[tuple[str, int]]:
+    """No process can set these back, so restoring a file's text hides nothing."""
+    paths = (Path(folder, name) for folder, _, names in os.walk(work) for name in names)
+    return {
+        (path.relative_to(work).as_posix(), path.lstat().st_ctime_ns)
+        for path in paths
+        if path.suffix in (".py", ".ini") and str(path).isprintable() and os.path.lexists(path)
+    }
 
 
 @cache
