@@ -50,6 +50,16 @@ def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def outcome(run):
+    """All that an interruption must not change: weights, episodes, and metrics other than time."""
+    metrics = [
+        {name: value for name, value in line.items() if "second" not in name}
+        for line in read_lines(run / "metrics.jsonl")
+    ]
+    episodes = {path.name: path.read_text() for path in (run / "episodes").glob("*.jsonl")}
+    return (run / "model" / "adapter_model.safetensors").read_bytes(), metrics, episodes
+
+
 def build_tokenizer(tasks):
     """Byte-level BPE whose padding token is its end token, as SmolLM2's is."""
     texts = [f"assistant system user ```sql\n{task.reference}\n```" for task in tasks]
@@ -93,20 +103,26 @@ def build_model(tokenizer, architecture="llama", **changes):
 
 def teach_indecision(model, tokenizer, tasks):
     """Makes it copy the broken query three times in five, and otherwise fix it."""
+    lessons = []
+    for task in tasks:
+        fixed = kind_of(task).reference_reply(task)
+        replies = [fixed] * 2 + [fixed.replace(task.reference, task.broken)] * 3
+        lessons += [(first_conversation(task, 1), reply) for reply in replies]
+    return teach(model, tokenizer, lessons)
+
+
+def teach(model, tokenizer, lessons, steps=150):
+    """Each lesson is a conversation and its reply."""
     codec = ChatCodec(tokenizer, [tokenizer.eos_token_id])
     rows = []
-    for task in tasks:
-        conversation = first_conversation(task, 1)
-        context = codec.context(conversation)
-        fixed = kind_of(task).reference_reply(task)
-        for reply in [fixed] * 2 + [fixed.replace(task.reference, task.broken)] * 3:
-            ids = codec.reply_ids(conversation, reply)
-            rows.append(([*context, *ids], [-100] * len(context) + list(ids)))
+    for conversation, reply in lessons:
+        context, ids = codec.context(conversation), codec.reply_ids(conversation, reply)
+        rows.append(([*context, *ids], [-100] * len(context) + list(ids)))
     width = max(len(ids) for ids, _ in rows)
     inputs = torch.tensor([ids + [0] * (width - len(ids)) for ids, _ in rows])
     labels = torch.tensor([ids + [-100] * (width - len(ids)) for _, ids in rows])
     optimiser = torch.optim.Adam(model.parameters(), lr=5e-3)
-    for _ in range(150):
+    for _ in range(steps):
         optimiser.zero_grad()
         model(input_ids=inputs, labels=labels).loss.backward()
         optimiser.step()

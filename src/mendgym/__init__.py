@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mendgym.workflows.evaluation import evaluate as evaluate
     from mendgym.workflows.grading import grade as grade
     from mendgym.workflows.machine import doctor as doctor
+    from mendgym.workflows.selfplay.dry_run import dry_run as dry_run
     from mendgym.workflows.serving import serve as serve
     from mendgym.workflows.task_making import import_tasks as import_tasks
     from mendgym.workflows.task_making import make_tasks as make_tasks
@@ -38,6 +39,7 @@ _HOMES = {
     "check_tasks": "workflows.task_sets",
     "collect": "workflows.training",
     "doctor": "workflows.machine",
+    "dry_run": "workflows.selfplay.dry_run",
     "evaluate": "workflows.evaluation",
     "grade": "workflows.grading",
     "import_tasks": "workflows.task_making",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import tiny
+from tiny import outcome
 
 import mendgym
 from mendgym import InputError
@@ -45,16 +46,6 @@ def everything(task_file, other_task_file):
         "replay.enabled=true",
         "curriculum.by=learnability",
     ]
-
-
-def outcome(run):
-    """All that an interruption must not change: weights, episodes, and metrics other than time."""
-    metrics = [
-        {name: value for name, value in line.items() if "second" not in name}
-        for line in tiny.read_lines(run / "metrics.jsonl")
-    ]
-    episodes = {path.name: path.read_text() for path in (run / "episodes").glob("*.jsonl")}
-    return (run / "model" / "adapter_model.safetensors").read_bytes(), metrics, episodes
 
 
 def start(*arguments):

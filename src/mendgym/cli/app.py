@@ -32,8 +32,8 @@ Recipe = Annotated[
     list[str] | None,
     Argument(
         metavar="[RECIPE or FILE.yaml] [key=value ...]",
-        help="The recipes are quickstart (the default), critic, debugging, python, spider "
-        "and migration.",
+        help="The recipes are quickstart (the default), critic, debugging, python, spider, "
+        "migration and selfplay.",
     ),
 ]
 
@@ -149,6 +149,24 @@ def grade(
     """Grade answers, and print one JSON line for each."""
     for line in mendgym.grade(tasks, answers, environment=environment):
         result(json.dumps(line))
+
+
+@app.command("dry-run")
+def dry_run(
+    output_dir: Annotated[Path, Option("--output-dir", "--output_dir", help="Where to write.")],
+    total_episodes: Annotated[int, Option("--total-episodes", "--total_episodes")] = 100,
+    group_size: Annotated[
+        int, Option("--group-size", "--group_size", help="Proposals in an episode.")
+    ] = 4,
+    seed: int = 0,
+    tasks: Annotated[str, Option(help="Tasks whose references are broken.")] = "drift-train",
+    _unsafe: Unsafe = False,
+) -> None:
+    """Rehearse self-play with scripted players and no model, and write drift_dry_run.json."""
+    episodes = mendgym.dry_run(
+        output_dir, total_episodes=total_episodes, group_size=group_size, seed=seed, tasks=tasks
+    )
+    result(f"Dry run, with nothing trained: wrote {len(episodes)} episodes to {output_dir}")
 
 
 app.command()(network.serve)

@@ -42,7 +42,14 @@ def describe(progress: Progress, solve_rate: float | None) -> str:
     left = f"{minutes}:{seconds:02d} left"
     if progress.stage == "collection":
         return f"{metrics.episodes} episodes  solved {solve_rate or 0:.0%}  {left}"
-    if solve_rate is None:
+    if selfplay := metrics.selfplay:
+        parts = [
+            f"{selfplay['phase']} step {metrics.step}",
+            f"valid {selfplay['valid_share'] or 0:.0%}",
+            f"solved {solve_rate or 0:.0%}",
+            f"informative {metrics.informative_groups}/{metrics.groups}",
+        ]
+    elif solve_rate is None:
         parts = [f"{progress.stage} step {metrics.step}", f"loss {metrics.loss:.3f}"]
     else:
         stage = "" if progress.stage == "reinforcement" else f"{progress.stage} "

@@ -7,6 +7,11 @@ from typing import Any
 Json = Mapping[str, Any]
 
 _SYMPTOMS = {"error": "all that raise an error", "silent": "all silent"}
+_BREAKER_SHARES = {
+    "valid_share": "valid",
+    "at_edge": "of those, repaired in 25% to 75% of attempts",
+    "diversity": "of those, distinct tricks",
+}
 _METHODS = {"reinforcement": "reinforcement learning", "supervised": "supervised training"}
 
 
@@ -77,10 +82,24 @@ def describe_run(summary: Json) -> str:
         lines.append(f"The critic's explained variance, late in the run: {explained:.2f}.")
     if (best := summary.get("best")) and best["rate"] is not None:
         lines.append(f"Kept step {best['step']}, the best on validation ({best['rate']:.1%}).")
+    if selfplay := summary.get("selfplay"):
+        lines += _describe_selfplay(selfplay)
     if summary["diagnosis"]:
         lines.append(summary["diagnosis"])
     lines.append(f"Trained {summary['steps']} steps. The run and its model: {summary['run']}")
     return "\n".join(lines)
+
+
+def _describe_selfplay(selfplay: Json) -> list[str]:
+    lines = []
+    if stages := selfplay["breaker"]:
+        rows = [
+            [title, *(f"{figures[name] or 0:.1%}" for figures in stages.values())]
+            for name, title in _BREAKER_SHARES.items()
+        ]
+        lines += [table([["held-out breaks", *stages], *rows]), ""]
+    lines.append(f"{selfplay['rounds']} rounds left {selfplay['breaks']} tasks in breaks.jsonl.")
+    return [*lines, selfplay["warning"]] if selfplay["warning"] else lines
 
 
 def describe_machine(machine: Json) -> str:

@@ -33,7 +33,7 @@ def list_sets() -> None:
 @app.command()
 def make(
     output: Output,
-    kind: Annotated[str, Option(help="sql; or python or migration, from built-in code.")] = "sql",
+    kind: Annotated[str, Option(help="sql, python, migration or drift.")] = "sql",
     database: Annotated[Path | None, Option(help="Your SQLite file or .sql script.")] = None,
     queries: Annotated[
         Path | None, Option(help="Your working queries, each after a '-- question' line.")

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import Generic, TypeVar
 
 from mendgym.core.blocking import wait_for
+from mendgym.core.breaking import Breakage
 from mendgym.core.environment import Environment, Outcome
 from mendgym.core.grade import Grade, Verdict
 from mendgym.core.task import Task
@@ -20,6 +21,11 @@ class Kind(ABC, Generic[TaskT]):
     builtin_sets: Mapping[str, Path]
     sandboxed: bool = False
     """Whether it grades in other processes, so that several threads can usefully call it."""
+
+    @property
+    def breakage(self) -> Breakage[TaskT] | None:
+        """How a breaker makes new tasks of this kind, where one can."""
+        return None
 
     @abstractmethod
     def environment(self, task: TaskT, max_turns: int) -> Environment: ...

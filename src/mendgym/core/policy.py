@@ -8,6 +8,8 @@ from typing import Literal, Protocol, Self
 from mendgym.core.environment import Observation
 from mendgym.core.tools import Tool
 
+Role = Literal["repairer", "breaker"]
+
 
 @dataclass(frozen=True)
 class Message:
@@ -79,7 +81,7 @@ class Turn:
     logprobs: tuple[float, ...] = ()
     """The sampler's own, one for each sampled id."""
     policy_version: int = 0
-    role: str = "repairer"
+    role: Role = "repairer"
     step_map: tuple[int, ...] = ()
     """Where tokens are not decided one by one: the step, from zero, that decided each."""
     seconds: float | None = None

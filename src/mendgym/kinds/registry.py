@@ -12,6 +12,7 @@ from mendgym.core.task import Task
 from mendgym.core.task_file import read_tasks
 from mendgym.kinds.custom.kind import CustomKind
 from mendgym.kinds.custom.task import CustomTask, task_type_for
+from mendgym.kinds.drift.kind import DriftKind
 from mendgym.kinds.math.kind import MathKind
 from mendgym.kinds.migration.kind import MigrationKind
 from mendgym.kinds.python.kind import PythonKind
@@ -27,6 +28,7 @@ KINDS: dict[str, Kind[Any]] = {
     "python": PythonKind(),
     "math": MathKind(),
     "migration": MigrationKind(),
+    "drift": DriftKind(),
 }
 BUILTIN_SETS = {name: path for kind in KINDS.values() for name, path in kind.builtin_sets.items()}
 _CUSTOM: Kind[Any] = CustomKind()

@@ -72,11 +72,11 @@ class EpisodeCollector:
             max_turns=settings.max_turns,
             seed=seed,
         )
-        return [self._group(self.rewarder.rewarded(trajectories)) for trajectories in played]
+        return [self.group(trajectories) for trajectories in played]
 
-    def _group(self, trajectories: Sequence[Trajectory]) -> Group:
+    def group(self, played: Sequence[Trajectory]) -> Group:
         """One that failed throughout is helped by an earlier success, or else by the reference."""
-        group, task = Group(trajectories, ranking=self.ranking), trajectories[0].task
+        group, task = Group(self.rewarder.rewarded(played), ranking=self.ranking), played[0].task
         if group.pass_rate != 0:
             return group
         if self.replay and (success := self.replay.recall(task)):

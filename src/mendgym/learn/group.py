@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mendgym.core.policy import Turn
+from mendgym.core.policy import Role, Turn
 from mendgym.core.trajectory import Trajectory
 from mendgym.learn.advantages import Ranking
 
@@ -21,6 +21,7 @@ class Group:
     """Played and recorded, but filtered out of the update."""
     ranking: Ranking = field(default_factory=Ranking)
     """The same for every group that one learner is given."""
+    role: Role = "repairer"
 
     @property
     def fresh(self) -> list[Trajectory]:

@@ -44,6 +44,7 @@ class Stage:
     validator: Validator | None = None
     goal: Callable[[StepMetrics], bool] = lambda _: False
     """Ends the stage before its limits, after the first step that meets it."""
+    annotate: Callable[[StepMetrics, Sequence[Group]], StepMetrics] = lambda metrics, _: metrics
 
     def restore(self) -> Position:
         """Goes back to the last checkpoint, or to the start if there is none."""
@@ -79,7 +80,8 @@ class Stage:
         seconds = time.perf_counter() - started
 
         reached = position.after_step(len(groups), sum(group.episodes for group in groups), seconds)
-        metrics = replace(measure(groups, update, reached, seconds), phase_seconds=dict(phases))
+        metrics = self.annotate(measure(groups, update, reached, seconds), groups)
+        metrics = replace(metrics, phase_seconds=dict(phases))
         with self._saving_on_failure(reached):
             try:
                 if self.validator:

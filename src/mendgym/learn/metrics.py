@@ -15,9 +15,11 @@ from mendgym.runs.position import Position
 def measure(
     groups: Sequence[Group], update: Update, reached: Position, step_seconds: float
 ) -> StepMetrics:
+    """Results are the repairer's alone. Tokens are those of every role."""
+    sampled_tokens = sum(each.tokens for group in groups for each in group.trajectories)
+    groups = [group for group in groups if group.role == "repairer"]
     played = [trajectory for group in groups for trajectory in group.trajectories]
     fresh = [trajectory for group in groups for trajectory in group.fresh]
-    sampled_tokens = sum(trajectory.tokens for trajectory in played)
     reward_names = sorted({name for trajectory in fresh for name in trajectory.rewards})
     value = update.value
     return StepMetrics(

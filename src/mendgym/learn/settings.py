@@ -23,6 +23,9 @@ OF_ANY_TRAINING = {
 }
 """The keys of `learn` that supervised training uses too."""
 
+OWN_MODEL = ("learning", "frozen")
+"""The sides of self-play that are adapters on the run's own model."""
+
 
 class LearnSettings(Settings):
     learning_rate: PositiveFloat = 3e-4
@@ -114,6 +117,33 @@ class CurriculumSettings(Settings):
     """How many of the current level's latest groups decide on a move."""
     promote_above: Share = 0.75
     demote_below: Share = 0.4
+
+
+class SelfPlaySettings(Settings):
+    """A breaker makes the repairer's tasks. `rollout` and `learn` are the repairer's settings."""
+
+    enabled: bool = False
+    breaker: str = Field(default="learning", min_length=1)
+    """`learning`, `frozen`, `scripted`, or the name of another model, which is frozen."""
+    repairer: str = Field(default="learning", min_length=1)
+    breaker_steps: PositiveInt = 2
+    repairer_steps: PositiveInt = 6
+    """Of each round."""
+    revisit_share: float = Field(default=0.25, ge=0, lt=1)
+    """Of the repairer's tasks, those that are older breaks. More replace invalid proposals."""
+
+    warm_start: NonNegativeInt = 400
+    """Random valid moves that the breaker imitates first."""
+    tasks_per_step: PositiveInt = 4
+    group_size: int = Field(default=6, ge=2)
+    """Proposals for each original."""
+    attempts: int = Field(default=4, ge=2)
+    """Of the repairer, at each proposal."""
+    penalty: NonNegativeFloat = 1.0
+    """Times the share of the batch that has the same primitive and target."""
+    learning_rate: PositiveFloat = 2e-4
+    temperature: float = Field(default=1.0, ge=0.01)
+    max_tokens: PositiveInt = 56
 
 
 class SupervisedSettings(Settings):

@@ -17,6 +17,7 @@ class RecordedEpisode(BaseModel):
     reward: FiniteFloat | None
     messages: list[Message]
     ending: str = ""
+    role: str = "repairer"
     latencies: list[float] = []
     cache_hits: int = 0
 

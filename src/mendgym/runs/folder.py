@@ -24,6 +24,8 @@ class RunFolder:
         self.chats = path / "chats.jsonl"
         self.supervised = path / "supervised"
         self.critic = path / "critic"
+        self.breaker = path / "breaker"
+        self.breaks = path / "breaks.jsonl"
         self._was_there = path.exists()
 
     @property

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from mendgym.core.trajectory import Ending
 
@@ -48,6 +49,7 @@ class StepMetrics:
     value_bias: float | None = None
     value_correlation: float | None = None
     validation_rate: float | None = None
+    selfplay: Mapping[str, Any] = field(default_factory=dict)
 
     def to_json(self) -> str:
         """JSON has no NaN, so a value that is not finite is written as null."""

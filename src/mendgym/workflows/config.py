@@ -13,6 +13,7 @@ from mendgym.learn.settings import (
     DynamicSettings,
     LearnSettings,
     ReplaySettings,
+    SelfPlaySettings,
     SupervisedSettings,
 )
 from mendgym.policies.settings import ModelSettings, ServedSettings
@@ -89,6 +90,7 @@ class TrainConfig(Settings):
     dynamic: DynamicSettings = DynamicSettings()
     replay: ReplaySettings = ReplaySettings()
     curriculum: CurriculumSettings = CurriculumSettings()
+    selfplay: SelfPlaySettings = SelfPlaySettings()
     supervised: SupervisedSettings = SupervisedSettings()
     eval: EvalSettings = EvalSettings()
 
@@ -124,6 +126,15 @@ class TrainConfig(Settings):
         return self.run.method == "collection"
 
     @property
+    def plays_itself(self) -> bool:
+        return self.selfplay.enabled and self.run.method == "reinforcement"
+
+    @property
+    def uses_a_server(self) -> bool:
+        sides = [self.selfplay.breaker, self.selfplay.repairer] if self.plays_itself else []
+        return any(ModelSettings(name=name).is_served for name in (self.model.name, *sides))
+
+    @property
     def evaluates(self) -> bool:
         return self.eval.limit != 0 and not self.collects
 
@@ -138,7 +149,7 @@ class TrainConfig(Settings):
             synonyms = SFT_SYNONYMS if self.supervised_only else {}
             for section, name in (key.split(".") for key in {*synonyms, *without_effect(self)}):
                 del sections[section][name]
-        if not self.model.is_served:
+        if not self.uses_a_server:
             del sections["served"]
         used = {name: section for name, section in sections.items() if section}
         return yaml.safe_dump(used, sort_keys=False, allow_unicode=True)

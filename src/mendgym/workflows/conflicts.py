@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from mendgym.core.plugins import short_name
 from mendgym.core.settings import Settings
 from mendgym.kinds.registry import BUILTIN_SETS
-from mendgym.learn.settings import OF_ANY_TRAINING
+from mendgym.learn.settings import OF_ANY_TRAINING, OWN_MODEL
 
 if TYPE_CHECKING:
     from mendgym.workflows.config import TrainConfig
@@ -22,6 +22,21 @@ def contradictions(config: "TrainConfig") -> Iterator[str]:
         yield from _of_advantages(config)
     if not config.supervised_only:
         yield from _of_sampling(config)
+    if config.plays_itself:
+        yield from _of_selfplay(config)
+
+
+def _of_selfplay(config: "TrainConfig") -> Iterator[str]:
+    choosers = {
+        "dynamic.enabled": config.dynamic.enabled,
+        "replay.enabled": config.replay.enabled,
+        "curriculum.by": config.curriculum.by != "none",
+    }
+    for key in (key for key, on in choosers.items() if on):
+        yield f"{key} contradicts selfplay.enabled, where the breaker chooses what is learnt"
+    for key, on in (("eval.every", config.eval.every), ("critic.enabled", config.critic.enabled)):
+        if on and config.selfplay.repairer != "learning":
+            yield f"{key} needs selfplay.repairer=learning"
 
 
 def _of_validation(config: "TrainConfig") -> Iterator[str]:
@@ -90,6 +105,7 @@ def without_effect(config: "TrainConfig") -> dict[str, str]:
 def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
     """Where several reasons apply to a key, the first is given."""
     learn, critic, by = config.learn, config.critic, config.curriculum.by
+    breaker = config.selfplay.breaker
 
     def section(name: str, *but: str) -> list[str]:
         settings: Settings = getattr(config, name)
@@ -102,8 +118,9 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
         *named("rollout", "group_size top_p"),
         *section("learn", *OF_ANY_TRAINING),
         *(k for s in ("critic", "dynamic", "replay", "curriculum", "rewards") for k in section(s)),
+        *section("selfplay"),
     ]
-    of_training = ("learn", "critic", "dynamic", "replay", "supervised", "eval")
+    of_training = ("learn", "critic", "dynamic", "replay", "selfplay", "supervised", "eval")
     need_training = [
         *(k for s in of_training for k in section(s)),
         "tasks.eval",
@@ -111,7 +128,7 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
     ]
     return [
         (config.collects, need_training, "a collection trains and evaluates nothing"),
-        (not config.model.is_served, section("served"), "model.name is not a served model"),
+        (not config.uses_a_server, section("served"), "model.name is not a served model"),
         (config.model.is_served, section("model", "name"), "model.name is a served model"),
         (config.supervised_only, need_episodes, "a supervised run plays no training episodes"),
         (
@@ -135,8 +152,14 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
                 section(name, "enabled"),
                 f"{name}.enabled is false",
             )
-            for name in ("critic", "dynamic", "replay")
+            for name in ("critic", "dynamic", "replay", "selfplay")
         ),
+        (
+            breaker != "learning",
+            named("selfplay", "breaker_steps tasks_per_step group_size attempts learning_rate"),
+            "selfplay.breaker does not learn",
+        ),
+        (breaker not in OWN_MODEL, ["selfplay.warm_start"], f"selfplay.breaker is {breaker}"),
         (
             critic.pretrain not in ("steps", "until_fit"),
             ["critic.pretrain_steps"],

@@ -27,6 +27,7 @@ from mendgym.workflows.vetting import CHECKED_AHEAD
 if TYPE_CHECKING:
     from mendgym.learn.critic import Critic
     from mendgym.learn.loop import Stage
+    from mendgym.workflows.stages import Stages
 
 logger = logging.getLogger(__name__)
 
@@ -58,10 +59,7 @@ class Experiment:
         played = [*material.checked, *material.validation, *material.held_out]
         require_room(self._policy, played, config.rollout)
         require_fit(self._policy, sample(self._examples, CHECKED_AHEAD), config)
-
-        from mendgym.workflows.stages import Stages  # It imports torch.
-
-        self._stages = Stages(config, run, self._policy, material, rewarder)
+        self._stages = self._assemble(rewarder)
         run.require_same_inputs(self._fingerprints())
 
     def carry_out(self) -> Json:
@@ -98,6 +96,11 @@ class Experiment:
             | {"difference": compare(before, after) if after else None}
             | {"diagnosis": diagnose(stage.log.history())}
         )
+
+    def _assemble(self, rewarder: Rewarder) -> "Stages":
+        from mendgym.workflows.stages import Stages  # It imports torch.
+
+        return Stages(self._config, self._run, self._policy, self._material, rewarder)
 
     def _fingerprints(self) -> dict[str, str]:
         inputs = {}
@@ -156,8 +159,12 @@ class Experiment:
                     self._on_step(Progress(name, metrics, fraction_done))
                 for warning in watch.warnings(metrics):
                     logger.warning("%s", warning)
+                self._after_step(metrics)
 
             return stage.run(position, report)
+
+    def _after_step(self, metrics: StepMetrics) -> None:
+        """For a subclass to report more."""
 
     def _evaluate(self, name: str, step: int) -> list[Attempt]:
         if not (tasks := self._material.held_out):

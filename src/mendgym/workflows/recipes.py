@@ -17,6 +17,7 @@ from mendgym.core.errors import InputError, describe_invalid, suggest
 from mendgym.core.files import read_text
 from mendgym.core.network import is_url, split_url
 from mendgym.kinds.registry import BUILTIN_SETS
+from mendgym.learn.settings import OWN_MODEL
 from mendgym.policies.settings import SERVED_MAX_TOKENS
 from mendgym.runs.folder import RunFolder
 from mendgym.workflows.config import COMMANDS, LIMITS, Method, TrainConfig
@@ -36,7 +37,8 @@ _DEFAULTS = {
 _KEYS = list(_DEFAULTS)
 _FOLDER_KEYS = ("run.dir", "supervised.source")
 _TASK_KEYS = tuple(f"tasks.{split}" for split in SPLITS)
-_PATH_KEYS = (*_FOLDER_KEYS, *_TASK_KEYS, "model.name", "critic.model")
+_SIDE_KEYS = ("selfplay.breaker", "selfplay.repairer")
+_PATH_KEYS = (*_FOLDER_KEYS, *_TASK_KEYS, *_SIDE_KEYS, "model.name", "critic.model")
 _FIXED_KEYS = (
     "run.dir",
     "run.method",
@@ -48,6 +50,11 @@ _FIXED_KEYS = (
     "critic.model",
     "critic.layers",
     "supervised.episodes_per_task",
+    *_SIDE_KEYS,
+    "selfplay.enabled",
+    "selfplay.breaker_steps",
+    "selfplay.repairer_steps",
+    "selfplay.warm_start",
 )
 
 _COLLECTING = {
@@ -220,6 +227,8 @@ def _anchored(key: str, value: Any) -> Any:
             for each in sets
         ]
     if key not in _PATH_KEYS or not value or not isinstance(value, str):
+        return value
+    if key in _SIDE_KEYS and value in (*OWN_MODEL, "scripted"):
         return value
     if is_url(value):
         return split_url(value).geturl()

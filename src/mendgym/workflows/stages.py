@@ -131,13 +131,18 @@ class Stages:
         guided: bool = False,
         replay: ReplayBuffer | None = None,
     ) -> Collector:
+        episodes, dynamic = self._episodes(sources, seed, guided, replay), self._config.dynamic
+        return DynamicCollector(episodes, dynamic) if dynamic.enabled else episodes
+
+    def _episodes(
+        self, sources: Sequence[TaskSource], seed: int, guided: bool, replay: ReplayBuffer | None
+    ) -> EpisodeCollector:
         config, learn = self._config, self._config.learn
         tasks = _mixed(sources, self._material, self._check_task)
         ranking = Ranking(learn.advantage, learn.decoupled_scale, config.rewards.weights)
-        episodes = EpisodeCollector(
+        return EpisodeCollector(
             self._policy, tasks, config.rollout, seed, guided, replay, self._rewarder, ranking
         )
-        return DynamicCollector(episodes, config.dynamic) if config.dynamic.enabled else episodes
 
     def _check_task(self, task: Task) -> None:
         rollout = self._config.rollout

@@ -20,6 +20,7 @@ from mendgym.workflows.config import TrainConfig
 from mendgym.workflows.material import load_sets, pooled
 from mendgym.workflows.preparation import playable
 from mendgym.workflows.recipes import config_of_run
+from mendgym.workflows.task_settings import TaskSet
 
 if TYPE_CHECKING:
     from mendgym.policies.local.autoregressive import AutoregressivePolicy
@@ -93,6 +94,8 @@ def _solved_episodes(source: RunFolder, config: TrainConfig) -> list[Demonstrati
     if not chosen:
         raise InputError(f"the run {source.path} has no solved training episodes")
     sets = earlier.tasks.sets("train")
+    if earlier.plays_itself:
+        sets = [TaskSet(source=str(source.breaks))]
     for each in sets:  # A run folder is data, and must not choose code to run.
         if each.environment and each.environment not in config.tasks.environments:
             raise InputError(f"its tasks need the plug-in {each.environment}; name it in this run")
@@ -128,7 +131,7 @@ def _best_distinct(episodes: Iterable[RecordedEpisode], per_task: int) -> list[R
     """Each task's solved episodes with the highest reward, the later of equals first."""
     solved: defaultdict[str, dict[tuple[str, ...], RecordedEpisode]] = defaultdict(dict)
     for episode in episodes:
-        if episode.solved:
+        if episode.solved and episode.role == "repairer":
             solved[episode.id].pop(episode.replies, None)  # A repeat takes the later place.
             solved[episode.id][episode.replies] = episode
     chosen: list[RecordedEpisode] = []

@@ -16,18 +16,19 @@ from mendgym.kinds.python import builtin as python_builtin
 from mendgym.kinds.python import importers as python_importers
 from mendgym.kinds.python.grader import flaw
 from mendgym.kinds.python.task import PythonTask
-from mendgym.kinds.registry import for_each, kind_of
+from mendgym.kinds.registry import for_each, kind_of, load_tasks
 from mendgym.kinds.sql import builtin as sql_builtin
 from mendgym.kinds.sql import generator as sql_generator
 from mendgym.kinds.sql.database import load_database
 from mendgym.kinds.sql.spider import read_spider
 from mendgym.kinds.sql.working import WorkingQuery, read_queries
+from mendgym.rollout.selfplay.breaker import originals
 from mendgym.workflows.task_sets import report_left_out
 
 logger = logging.getLogger(__name__)
 
 _IMPORTERS = python_importers.IMPORTERS | math_importers.IMPORTERS | migration_importers.IMPORTERS
-_MAKERS = ("sql", "python", "migration")
+_MAKERS = ("sql", "python", "migration", "drift")
 _FORMATS = ("spider", *_IMPORTERS)
 
 
@@ -63,8 +64,15 @@ def make_tasks(
             split, seed=seed, per_change=per_query, families=families
         )
         return _write(target, _reproduced(made))
-    from mendgym.kinds.python import generator  # It imports libcst, which is slow to load.
+    # These import libcst, which is slow to load.
+    from mendgym.kinds.drift.generator import make_tasks as make_drift
+    from mendgym.kinds.python import generator
 
+    if kind == "drift":
+        scripts = originals(load_tasks(f"drift-{split}"))
+        return _write(
+            target, make_drift(scripts, seed=seed, per_script=per_query, families=families)
+        )
     programs = python_builtin.working_programs(split)
     tasks = generator.make_tasks(programs, seed=seed, per_program=per_query, families=families)
     return _write(target, tasks)

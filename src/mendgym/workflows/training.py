@@ -14,6 +14,7 @@ from mendgym.workflows.config import COMMANDS, Method, TrainConfig
 from mendgym.workflows.experiment import Experiment, StepListener
 from mendgym.workflows.recipes import config_for_collection, config_for_new_run, config_of_run
 from mendgym.workflows.results import Json
+from mendgym.workflows.selfplay.experiment import SelfPlayExperiment
 
 logger = logging.getLogger(__name__)
 
@@ -95,6 +96,8 @@ def _start(config: TrainConfig, on_step: StepListener | None) -> Json:
 def _prepared(
     config: TrainConfig, run: RunFolder, on_step: StepListener | None
 ) -> Experiment | Collection:
+    if config.plays_itself:
+        return SelfPlayExperiment(config, run, on_step)
     return (Collection if config.collects else Experiment)(config, run, on_step)
 
 

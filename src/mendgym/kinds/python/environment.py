@@ -53,23 +53,31 @@ class PythonEnvironment(Environment):
         self._max_turns = self._turns_left = max_turns
 
     async def start(self) -> Observation:
-        text = await asyncio.to_thread(describe_task, self._task)
+        text = await asyncio.to_thread(self._describe)
         job = "Write a Python program." if self._task.broken is None else "Fix the Python code."
         return self._observation(text, system=job)
 
     async def step(self, reply: str) -> Observation | Outcome:
         self._turns_left -= 1
-        code = program_in(self._task, reply)
         objection = None
         if self._max_turns > 1:
-            objection = await asyncio.to_thread(self._objection, code)
+            objection = await asyncio.to_thread(self._objection, reply)
         if objection and self._turns_left:
             return self._observation(f"{objection}\nWrite the corrected code.")
-        grade = await asyncio.to_thread(grade_program, self._task, code)
+        grade = await asyncio.to_thread(self._grade, reply)
         tried = objection is not None and grade.verdict in (Verdict.WRONG, Verdict.FAILS)
         return Outcome(grade, grade.rewards, out_of_turns=tried)
 
-    def _objection(self, code: str) -> str | None:
+    def _describe(self) -> str:
+        return describe_task(self._task)
+
+    def _grade(self, reply: str) -> Grade:
+        return grade_reply(self._task, reply)
+
+    def _objection(self, reply: str) -> str | None:
+        return self._complaint(program_in(self._task, reply))
+
+    def _complaint(self, code: str) -> str | None:
         return complaint(self._task, code) if code.strip() else NO_CODE
 
     def _observation(self, text: str, system: str | None = None) -> Observation:

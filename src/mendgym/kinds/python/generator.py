@@ -60,7 +60,7 @@ def _sound_tasks(
         entry_point=program.entry_point,
         program=program.name,
     )
-    if not _parses(program.code) or flaw(unbroken):
+    if not parses(program.code) or flaw(unbroken):
         return
     source = Source(program.code)
     seen = {source.code}
@@ -69,7 +69,7 @@ def _sound_tasks(
         candidates = sorted(set(mutation.candidates(source)) - seen)
         Random(derive_seed(seed, program.name, mutation.name)).shuffle(candidates)
         # A program that does not parse is an easy task, whatever was meant.
-        fitting = (code for code in candidates if mutation.family == "easy" or _parses(code))
+        fitting = (code for code in candidates if mutation.family == "easy" or parses(code))
         for broken in islice(fitting, _ATTEMPTS):
             task = unbroken.model_copy(
                 update={
@@ -80,13 +80,13 @@ def _sound_tasks(
                     "bug": mutation.name,
                 }
             )
-            if _shows_bug(task, broken):
+            if shows_bug(task, broken):
                 seen.add(broken)
                 yield task
                 break
 
 
-def _shows_bug(task: PythonTask, broken: str) -> bool:
+def shows_bug(task: PythonTask, broken: str) -> bool:
     if task.family == "security_bugs" and task.visible_tests:
         # A weakness hides from ordinary use. What fails the examples is some other kind of bug.
         ordinary = task.model_copy(update={"tests": task.visible_tests})
@@ -95,7 +95,7 @@ def _shows_bug(task: PythonTask, broken: str) -> bool:
     return flaw(task) is None
 
 
-def _parses(code: str) -> bool:
+def parses(code: str) -> bool:
     try:
         cst.parse_module(code)
     except (cst.ParserSyntaxError, cst.CSTValidationError):

@@ -1,7 +1,9 @@
 """Python as a kind of task."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
+from mendgym.core.breaking import Breakage
 from mendgym.core.environment import Environment
 from mendgym.core.errors import BrokenTaskError
 from mendgym.core.grade import Grade
@@ -16,7 +18,7 @@ from mendgym.kinds.python.task import PythonTask
 
 
 class PythonKind(Kind[PythonTask]):
-    task_type = PythonTask
+    task_type: type[PythonTask] = PythonTask
     builtin_sets = SETS
     sandboxed = True
 
@@ -25,6 +27,14 @@ class PythonKind(Kind[PythonTask]):
 
     def grade(self, task: PythonTask, answer: str) -> Grade:
         return grade_reply(task, answer)
+
+    @cached_property
+    def breakage(self) -> Breakage[PythonTask]:
+        from mendgym.kinds.python.breakage import (
+            PythonBreakage,  # It imports libcst, which is slow.
+        )
+
+        return PythonBreakage()
 
     def reference_reply(self, task: PythonTask) -> str | None:
         # A reply ends at its first fence, so a program that holds one cannot be taught.

@@ -79,18 +79,21 @@ def _sound_tasks(query: WorkingQuery, families: Sequence[Family], seed: int) -> 
                 update={
                     "id": f"{query.id}-{family.name}",
                     "family": family.name,
-                    "difficulty": _difficulty(source, family),
+                    "difficulty": difficulty(source, family),
                     "broken": broken,
                 }
             )
-            raises = database.run(broken).error is not None
-            expected = Verdict.WRONG if family.silent else Verdict.FAILS
-            if raises != family.silent and grade_query(task, broken).verdict is expected:
+            if shows_bug(task, family):
                 yield task
                 break
 
 
-def _difficulty(source: Source, family: Family) -> str:
+def shows_bug(task: SqlTask, family: Family) -> bool:
+    expected = Verdict.WRONG if family.silent else Verdict.FAILS
+    return task.silent == family.silent and grade_query(task, task.broken).verdict is expected
+
+
+def difficulty(source: Source, family: Family) -> str:
     """One step up for a silent bug, and one for a query with a join or a second SELECT."""
     is_compound = len(source.in_role(Role.TABLE)) > 1 or len(source.of_kind(TokenType.SELECT)) > 1
     return ("easy", "medium", "hard")[family.silent + is_compound]

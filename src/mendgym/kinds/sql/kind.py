@@ -1,7 +1,9 @@
 """SQL repair as a kind of task."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
+from mendgym.core.breaking import Breakage
 from mendgym.core.environment import Environment
 from mendgym.core.errors import InputError
 from mendgym.core.grade import Grade
@@ -23,6 +25,12 @@ class SqlKind(Kind[SqlTask]):
 
     def grade(self, task: SqlTask, answer: str) -> Grade:
         return grade_reply(task, answer)
+
+    @cached_property
+    def breakage(self) -> Breakage[SqlTask]:
+        from mendgym.kinds.sql.breakage import SqlBreakage  # Only self-play needs the generator.
+
+        return SqlBreakage()
 
     def reference_reply(self, task: SqlTask) -> str:
         return reply_with(task.reference)

@@ -1,0 +1,1 @@
+"""Drift: scripts whose use of a library no longer matches the library."""

@@ -1,0 +1,51 @@
+"""Drift as a kind of task."""
+
+import ast
+import textwrap
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from mendgym.core.breaking import Breakage
+from mendgym.core.environment import Environment
+from mendgym.core.grade import Grade
+from mendgym.kinds.drift.builtin import SETS
+from mendgym.kinds.drift.environment import DriftEnvironment, grade_reply
+from mendgym.kinds.drift.task import DriftTask
+from mendgym.kinds.python.environment import reply_with
+from mendgym.kinds.python.kind import PythonKind
+
+
+class DriftKind(PythonKind):
+    task_type = DriftTask
+    builtin_sets = SETS
+
+    def environment(self, task: Any, max_turns: int) -> Environment:
+        return DriftEnvironment(task, max_turns)
+
+    def grade(self, task: Any, answer: str) -> Grade:
+        return grade_reply(task, answer)
+
+    @cached_property
+    def breakage(self) -> Breakage[Any]:
+        from mendgym.kinds.drift.breakage import DriftBreakage  # It imports libcst, which is slow.
+
+        return DriftBreakage()
+
+    def cheats(self, task: Any) -> Mapping[str, str]:
+        swallowing = reply_with(task, _swallowing_errors(task.broken or ""))
+        return {**super().cheats(task), "swallows the error": swallowing}
+
+
+def _swallowing_errors(script: str) -> str:
+    def guarded(code: str) -> str:
+        return f"try:\n{textwrap.indent(code or 'pass', ' ')}\nexcept Exception:\n pass"
+
+    try:
+        tree = ast.parse(script)
+    except SyntaxError:
+        return guarded(script)
+    functions: list[Any] = [each for each in tree.body if isinstance(each, ast.FunctionDef)]
+    for node in [*functions, tree]:
+        node.body = [ast.parse(guarded(ast.unparse(each))).body[0] for each in node.body]
+    return ast.unparse(tree)

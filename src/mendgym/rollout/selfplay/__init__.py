@@ -1,0 +1,1 @@
+"""A breaker against a repairer: the play and its scoring. No model is needed."""

@@ -1,0 +1,113 @@
+"""One exchange: the breaker proposes, the repairer tries each break, and both are scored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from mendgym.core.blocking import wait_for
+from mendgym.core.breaking import Break, Move
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.core.trajectory import Ending, Trajectory
+from mendgym.kinds.registry import kind_of
+from mendgym.rollout.play import Episode
+from mendgym.rollout.selfplay.breaker import BreakerEnvironment
+from mendgym.rollout.selfplay.players import Player
+from mendgym.rollout.selfplay.reward import breaker_rewards
+from mendgym.runs.rounds import Tally
+
+
+@dataclass(frozen=True)
+class Proposal:
+    trajectory: Trajectory
+    move: Move | None
+    made: Break | None
+    """None unless it is valid."""
+    repair_rate: float | None = None
+
+
+@dataclass(frozen=True)
+class Exchange:
+    proposals: list[Proposal]
+    """In the order of the originals."""
+    repairs: list[list[Trajectory]]
+    """The attempts at each distinct task."""
+
+
+@dataclass(frozen=True)
+class Match:
+    breaker: Player
+    repairer: Player
+    penalty: float = 1.0
+    max_turns: int = 1
+
+    def play(
+        self,
+        originals: Sequence[Task],
+        *,
+        proposals: int,
+        attempts: int,
+        seed: int,
+        extra: Callable[[Sequence[Task]], Sequence[Task]] = lambda _: (),
+    ) -> Exchange:
+        """Given the new tasks, `extra` chooses others for the repairer to try in the same batch."""
+        proposed = self._propose([task for task in originals for _ in range(proposals)], seed)
+        new = list({each.made.task.id: each.made.task for each in proposed if each.made}.values())
+        repairs = self._repair([*new, *extra(new)], attempts, seed)
+        tried = {group[0].task.id: group for group in repairs}
+        rated = [_rated(each, tried[each.made.task.id]) if each.made else each for each in proposed]
+        return Exchange(self._rewarded(rated), repairs)
+
+    def _propose(self, tasks: Sequence[Task], seed: int) -> list[Proposal]:
+        games = list(map(BreakerEnvironment, tasks))
+        episodes = [
+            Episode(task, game, derive_seed(seed, "breaker", number))
+            for number, (task, game) in enumerate(zip(tasks, games, strict=True))
+        ]
+        return [
+            Proposal(_as_breaker(trajectory), game.move, game.made)
+            for trajectory, game in zip(wait_for(self.breaker(episodes)), games, strict=True)
+        ]
+
+    def _repair(self, tasks: Sequence[Task], attempts: int, seed: int) -> list[list[Trajectory]]:
+        episodes = [
+            Episode(t, kind_of(t).environment(t, self.max_turns), derive_seed(seed, t.id, number))
+            for t in tasks
+            for number in range(attempts)
+        ]
+        played = wait_for(self.repairer(episodes))
+        return [played[start : start + attempts] for start in range(0, len(played), attempts)]
+
+    def _rewarded(self, proposals: Sequence[Proposal]) -> list[Proposal]:
+        batch = [each for each in proposals if not each.trajectory.void]
+        tricks = [each.made and each.made.trick for each in batch]
+        rewards = iter(breaker_rewards(tricks, [each.repair_rate for each in batch], self.penalty))
+        return [
+            each
+            if each.trajectory.void
+            else replace(each, trajectory=replace(each.trajectory, rewards={"edge": next(rewards)}))
+            for each in proposals
+        ]
+
+
+def tally(proposals: Sequence[Proposal], repairs: Sequence[Trajectory]) -> Tally:
+    """Episodes that the infrastructure failed are left out."""
+    judged = [each for each in proposals if not each.trajectory.void]
+    attempts = [each for each in repairs if not each.void]
+    return Tally(
+        breaker_rewards=[each.trajectory.reward or 0.0 for each in judged],
+        tricks=[each.made.trick for each in judged if each.made],
+        repair_rates=[each.repair_rate for each in judged if each.repair_rate is not None],
+        repairer_episodes=len(attempts),
+        repairer_reward=sum(each.reward or 0.0 for each in attempts),
+    )
+
+
+def _as_breaker(trajectory: Trajectory) -> Trajectory:
+    return replace(trajectory, turns=tuple(replace(t, role="breaker") for t in trajectory.turns))
+
+
+def _rated(proposal: Proposal, attempts: Sequence[Trajectory]) -> Proposal:
+    if results := [each.solved for each in attempts if not each.void]:
+        return replace(proposal, repair_rate=sum(results) / len(results))
+    void = replace(proposal.trajectory, ending=Ending.INFRASTRUCTURE, feedback=attempts[0].feedback)
+    return replace(proposal, trajectory=void)

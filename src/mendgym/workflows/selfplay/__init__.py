@@ -1,0 +1,1 @@
+"""Runs of self-play, and its dry run."""

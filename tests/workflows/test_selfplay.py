@@ -1,0 +1,128 @@
+import json
+
+import pytest
+import tiny
+from model_server import model_server
+from tiny import outcome
+
+import mendgym
+from mendgym import InputError
+from mendgym.core.breaking import Move
+from mendgym.core.policy import Conversation
+from mendgym.kinds.registry import kind_of, load_tasks
+from mendgym.rollout.groups import first_conversation
+from mendgym.rollout.selfplay.breaker import brief
+
+MOVES = [
+    json.dumps({"primitive_type": name, "params": {"site": 0}})
+    for name in ("misspelt_keyword", "misspelt_table", "unknown")
+]
+
+
+@pytest.fixture(scope="module")
+def two_minded_model(tmp_path_factory, tokenizer, tasks):
+    """The folder of a model that can play both sides of the first task, each by luck."""
+    task = tasks[0]
+    kind, model = kind_of(task), tiny.build_model(tokenizer)
+    lessons = [(Conversation.starting_with(brief(task)), move) for move in MOVES]
+    for move in MOVES[:2]:
+        made = kind.breakage.apply(task, Move.read(move)).task
+        fixed, asked = kind.reference_reply(task), first_conversation(made, 1)
+        lessons += [(asked, fixed), (asked, fixed.replace("name", "age"))]
+    tiny.teach(model, tokenizer, lessons, steps=90)
+    return tiny.save(model, tokenizer, tmp_path_factory.mktemp("two-minded"))
+
+
+@pytest.fixture
+def selfplay(small_run, two_minded_model, tmp_path):
+    one_task = tiny.write_lines(tmp_path / "one.jsonl", tiny.TASK_LINES[:1])
+
+    def overrides(name, *more):
+        return small_run(
+            name,
+            f"model.name={two_minded_model}",
+            f"tasks.train={one_task}",
+            "learn.learning_rate=1e-4",
+            "selfplay.enabled=true",
+            "selfplay.tasks_per_step=1",
+            "selfplay.repairer_steps=2",
+            "selfplay.max_tokens=70",
+            "selfplay.warm_start=0",
+            *more,
+        )
+
+    return overrides
+
+
+def adapter(folder):
+    return (folder / "model/adapter_model.safetensors").read_bytes()
+
+
+def test_both_sides_learn_in_turns_and_resume_exactly_in_mid_phase(selfplay, tmp_path):
+    whole, pieces = tmp_path / "whole", tmp_path / "pieces"
+    summary = mendgym.train(overrides=selfplay("whole", "run.steps=6", "selfplay.warm_start=8"))
+    mendgym.train(overrides=selfplay("pieces", "run.steps=1", "selfplay.warm_start=8"))
+    for steps in (3, 6):
+        mendgym.resume(pieces, [f"run.steps={steps}"])
+    assert outcome(whole) == outcome(pieces)
+    assert adapter(whole / "breaker") == adapter(pieces / "breaker") != adapter(whole)
+    assert (whole / "rounds.jsonl").read_text() == (pieces / "rounds.jsonl").read_text()
+
+    steps = tiny.read_lines(whole / "metrics.jsonl")
+    phases = [step["selfplay"]["phase"] for step in steps]
+    assert phases == ["breaker"] * 2 + ["repairer"] * 2 + ["breaker"] * 2
+    assert {step["selfplay"]["phase"] for step in steps if step["applied"]} == set(phases)
+    assert len(load_tasks(whole / "breaks.jsonl")) == summary["selfplay"]["breaks"] > 1
+    assert set(mendgym.check_tasks(whole / "breaks.jsonl").values()) == {None}
+    with pytest.raises(InputError, match="breaker_steps cannot change"):
+        mendgym.resume(whole, ["selfplay.breaker_steps=5"])
+
+
+def test_against_a_scripted_repairer_the_breaker_learns_to_be_valid(selfplay, tmp_path):
+    more = ["selfplay.repairer=scripted", "selfplay.group_size=16", "selfplay.learning_rate=2e-3"]
+    held_out = f"tasks.eval={tmp_path / 'one.jsonl'}"
+    summary = mendgym.train(overrides=selfplay("run", "run.steps=8", held_out, *more))
+    breaker = summary["selfplay"]["breaker"]
+    assert breaker["after"]["valid_share"] > breaker["before"]["valid_share"]
+    assert summary["after"] is None
+
+
+def test_the_repairer_revisits_older_breaks_whose_episodes_then_teach(selfplay, tmp_path):
+    more = ["selfplay.breaker=scripted", "selfplay.revisit_share=0.7", "eval.limit=0"]
+    mendgym.train(overrides=selfplay("run", "run.steps=6", *more))
+    last = tiny.read_lines(tmp_path / "run/episodes/step-000006.jsonl")
+    (proposal,) = (each for each in last if each.get("role") == "breaker")
+    tried = {each["id"] for each in last if "role" not in each}
+    assert len(tried - {proposal["made"]}) == 2
+    assert not (tmp_path / "run/breaker").exists()
+    taught = mendgym.sft(overrides=selfplay("sft", f"supervised.source={tmp_path / 'run'}"))
+    assert taught["supervised"]["examples"] > 0
+
+
+def test_either_side_may_be_a_served_model(selfplay, tmp_path):
+    with model_server("ollama") as server:
+        server.answer = lambda messages: (
+            MOVES[0] if "Break" in messages[0]["content"] else "SELECT name FROM pets"
+        )
+        sides = [f"selfplay.{side}={server.model}" for side in ("breaker", "repairer")]
+        mendgym.train(
+            overrides=selfplay("run", "run.steps=1", f"served.base_url={server.url}", *sides)
+        )
+        summary = mendgym.resume(tmp_path / "run", ["run.steps=4", "rollout.tasks_per_step=8"])
+    summary, overall = summary["selfplay"], summary["selfplay"]["overall"]
+    assert (overall["valid_share"], overall["repair_rate"]) == (1, 1)
+    assert "collapsed to one trick" in summary["warning"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ("replay.enabled=true", "contradicts selfplay.enabled"),
+        ("selfplay.breaker=./absent", "no such folder"),
+        ("selfplay.attempts=1", "selfplay.attempts"),
+    ],
+)
+def test_a_mistake_is_refused_before_training(selfplay, tmp_path, setting, words):
+    with pytest.raises(InputError, match=words):
+        mendgym.train(overrides=selfplay("run", setting))
+    assert not (tmp_path / "run").exists()
