@@ -11,7 +11,7 @@ from mendgym.core.policy import Conversation, Message, Request, Sampling
 from mendgym.kinds.registry import kind_of
 from mendgym.policies.local.chat import ChatCodec
 from mendgym.policies.local.loading import load_policy
-from mendgym.policies.settings import ModelSettings
+from mendgym.policies.settings import DiffusionSettings, ModelSettings
 from mendgym.rollout.groups import first_conversation
 
 END = "<|end|>"
@@ -74,6 +74,7 @@ def build_tokenizer(tasks):
         show_progress=False,
     )
     tokenizer.train_from_iterator(texts, trainer)
+    tokenizer.add_special_tokens(["<|mask|>"])
     return PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, eos_token=END, pad_token=END, chat_template=TEMPLATE
     )
@@ -135,7 +136,7 @@ def save(model, tokenizer, folder):
     return folder
 
 
-def policy_for(folder, path="auto", precision="float32", *, adapted=True, **settings):
+def policy_for(folder, path="auto", precision="float32", *, adapted=True, diffusion=(), **settings):
     """With `adapted`, its adapter is random rather than zero, so that ignoring it would show."""
     settings = {
         "name": str(folder),
@@ -143,7 +144,8 @@ def policy_for(folder, path="auto", precision="float32", *, adapted=True, **sett
         "precision": precision,
         "device": "cpu",
     } | settings
-    policy = load_policy(ModelSettings(**settings), training_seed=0)
+    blockwise = DiffusionSettings(**dict(diffusion))
+    policy = load_policy(ModelSettings(**settings), training_seed=0, diffusion=blockwise)
     if adapted:
         generator = torch.Generator().manual_seed(1)
         for weight in policy.trainable_weights().values():

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mendgym.workflows.task_sets import check_tasks as check_tasks
     from mendgym.workflows.task_sets import list_task_sets as list_task_sets
     from mendgym.workflows.training import collect as collect
+    from mendgym.workflows.training import convert as convert
     from mendgym.workflows.training import resume as resume
     from mendgym.workflows.training import sft as sft
     from mendgym.workflows.training import train as train
@@ -38,6 +39,7 @@ _HOMES = {
     "Trajectory": "core.trajectory",
     "check_tasks": "workflows.task_sets",
     "collect": "workflows.training",
+    "convert": "workflows.training",
     "doctor": "workflows.machine",
     "dry_run": "workflows.selfplay.dry_run",
     "evaluate": "workflows.evaluation",

@@ -14,7 +14,7 @@ from typer import Argument, Option
 import mendgym
 from mendgym.cli import network
 from mendgym.cli import tasks as task_commands
-from mendgym.cli.options import AsJson, BaseUrl, Plugin, Resume, Tasks, Unsafe
+from mendgym.cli.options import AsJson, BaseUrl, Plugin, Resume, Tasks, Unsafe, given
 from mendgym.cli.tables import describe_evaluations, describe_machine, describe_run
 from mendgym.cli.terminal import NoteHandler, note, result
 from mendgym.core.errors import InfrastructureError, InputError
@@ -33,7 +33,7 @@ Recipe = Annotated[
     Argument(
         metavar="[RECIPE or FILE.yaml] [key=value ...]",
         help="The recipes are quickstart (the default), critic, debugging, python, spider, "
-        "migration and selfplay.",
+        "migration, selfplay and diffusion (the default of convert); those for GPUs begin gpu-.",
     ),
 ]
 
@@ -66,6 +66,18 @@ def sft(
     _run(mendgym.sft, partial(mendgym.resume, method="supervised"), arguments, resume, as_json)
 
 
+@app.command()
+def convert(
+    arguments: Recipe = None,
+    resume: Resume = None,
+    as_json: AsJson = False,
+    _unsafe: Unsafe = False,
+) -> None:
+    """As sft, but it turns an ordinary model (model.name) into a block-diffusion one."""
+    carry_on = partial(mendgym.resume, method="supervised")
+    _run(mendgym.convert, carry_on, arguments, resume, as_json)
+
+
 def _run(
     start: _Workflow,
     carry_on: _Workflow,
@@ -79,12 +91,12 @@ def _run(
     names_recipe = overrides and ("=" not in overrides[0] or Path(overrides[0]).is_file())
     if names_recipe and resume:
         raise InputError(f"--resume takes the run's own settings, so leave out {overrides[0]!r}")
-    recipe = overrides.pop(0) if names_recipe else "quickstart"
+    recipe = [overrides.pop(0)] if names_recipe else []
     with progress_display() as show:
         if resume:
             summary = carry_on(resume, overrides, on_step=show)
         else:
-            summary = start(recipe, overrides, on_step=show)
+            summary = start(*recipe, overrides=overrides, on_step=show)
     result(json.dumps(summary) if as_json else describe_run(summary))
 
 
@@ -110,6 +122,10 @@ def evaluate(
     timeout: Annotated[float | None, Option(help="Seconds to wait for each.")] = None,
     prefill: Annotated[bool, Option("--prefill", help="Open its replies as in training.")] = False,
     no_cache: Annotated[bool, Option("--no-cache", help="Ask it again for every reply.")] = False,
+    threshold: Annotated[float | None, Option(help="A diffusion model's, to keep a draw.")] = None,
+    sweep: Annotated[list[float] | None, Option(help="A threshold for AUP; repeatable.")] = None,
+    remasking: Annotated[list[str] | None, Option(help="A strategy to compare; likewise.")] = None,
+    top_k: Annotated[list[int] | None, Option(help="A top-k to compare; likewise.")] = None,
     as_json: AsJson = False,
     _unsafe: Unsafe = False,
 ) -> None:
@@ -122,6 +138,12 @@ def evaluate(
         "prefill": prefill or None,
         "cache": False if no_cache else None,
     }
+    diffusion = {
+        "threshold": threshold,
+        "sweep": sweep,
+        "compare_remasking": remasking,
+        "compare_top_k": top_k,
+    }
     evaluation = mendgym.evaluate(
         model,
         tasks,
@@ -133,7 +155,8 @@ def evaluate(
         environment=environment,
         research_steps=research_steps,
         transcripts=transcripts,
-        served={name: value for name, value in served.items() if value is not None},
+        served=given(served),
+        diffusion=given(diffusion),
     )
     title = "solved" if samples == 1 else f"solved in {samples} tries"
     result(json.dumps(evaluation) if as_json else describe_evaluations({title: evaluation}))

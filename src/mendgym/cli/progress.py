@@ -58,6 +58,8 @@ def describe(progress: Progress, solve_rate: float | None) -> str:
             f"solved {solve_rate:.0%}",
             f"informative {metrics.informative_groups}/{metrics.groups}",
         ]
+        if metrics.tpf:
+            parts.append(f"tpf {metrics.tpf:.2f}")
         if metrics.guided_groups:
             parts.append(f"guided {metrics.guided_share:.0%}")
         if metrics.explained_variance is not None:

@@ -12,6 +12,14 @@ _BREAKER_SHARES = {
     "at_edge": "of those, repaired in 25% to 75% of attempts",
     "diversity": "of those, distinct tricks",
 }
+_SPEEDS = {
+    "tpf": "tokens per forward",
+    "reply_tokens": "tokens per episode",
+    "tokens_per_second": "tokens per second",
+    "aup": "AUP",
+}
+_DECODINGS = {"sweep": "threshold {threshold}", "variants": "{remasking}, top-k {top_k}"}
+_POINT = "{rate:.1%} at {tpf:.2f}"
 _METHODS = {"reinforcement": "reinforcement learning", "supervised": "supervised training"}
 
 
@@ -39,7 +47,21 @@ def describe_evaluations(evaluations: Mapping[str, Json]) -> str:
     ):
         if any(counts):
             rows.append([title, *map(str, counts)])
-    return table(rows)
+    return table([*rows, *_speed_rows(list(results))])
+
+
+def _speed_rows(results: Sequence[Json]) -> list[list[str]]:
+    """A diffusion model's. Before its conversion it has none."""
+    rows = [
+        [title, *(f"{each[name]:.2f}" if name in each else "-" for each in results)]
+        for name, title in _SPEEDS.items()
+        if name in results[-1]
+    ]
+    for part, title in _DECODINGS.items():
+        for number, point in enumerate(results[-1].get(part, ())):
+            cells = (_POINT.format_map(e[part][number]) if part in e else "-" for e in results)
+            rows.append([title.format_map(point), *cells])
+    return rows
 
 
 def describe_collection(summary: Json) -> str:

@@ -84,6 +84,8 @@ class Turn:
     role: Role = "repairer"
     step_map: tuple[int, ...] = ()
     """Where tokens are not decided one by one: the step, from zero, that decided each."""
+    overrun: tuple[tuple[int, int], ...] = ()
+    """The rest of its last block, as (token, step): not in the reply, but seen in drawing it."""
     seconds: float | None = None
     """How long a model's server took."""
     cached: bool = False

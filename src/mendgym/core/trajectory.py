@@ -51,6 +51,15 @@ class Trajectory:
         return sum(len(turn.sampled_ids) for turn in self.turns)
 
     @property
+    def forwards(self) -> int:
+        """The passes that decided its tokens; zero unless the model is a diffusion one."""
+        return sum(len(set(turn.step_map)) for turn in self.turns)
+
+    @property
+    def tpf(self) -> float:
+        return self.tokens / self.forwards if self.forwards else 0.0
+
+    @property
     def replies(self) -> list[str]:
         return [turn.text for turn in self.turns]
 
@@ -66,6 +75,7 @@ class Trajectory:
             "feedback": self.feedback,
             "tokens": self.tokens,
             "messages": [asdict(message) for message in self.transcript],
+            **({"forwards": self.forwards} if self.forwards else {}),
             **self.details,
             **self._requests(),
         }

@@ -92,6 +92,7 @@ class DynamicCollector:
 
     episodes: EpisodeCollector
     settings: DynamicSettings
+    min_tpf_spread: float = 0.0
 
     def collect(self, position: Position) -> list[Group]:
         groups: list[Group] = []
@@ -108,4 +109,6 @@ class DynamicCollector:
     def _keeps(self, group: Group) -> bool:
         rate, settings = group.pass_rate, self.settings
         in_range = rate is not None and settings.min_pass_rate <= rate <= settings.max_pass_rate
+        if speeds := [each.tpf for each in group.fresh if each.forwards]:
+            in_range &= max(speeds) - min(speeds) >= self.min_tpf_spread
         return in_range and (group.informative or bool(group.demonstration))

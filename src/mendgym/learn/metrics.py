@@ -42,6 +42,7 @@ def measure(
         dropped_groups=sum(group.dropped for group in groups),
         replayed_groups=sum(group.replayed is not None for group in groups),
         entropy=_mean(-each for one in fresh for turn in one.turns for each in turn.logprobs),
+        tpf=_mean(each.tpf for each in fresh if each.forwards),
         sampled_tokens=sampled_tokens,
         trained_tokens=update.trained_tokens,
         tokens_per_second=(sampled_tokens or update.trained_tokens) / step_seconds,

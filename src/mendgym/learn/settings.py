@@ -141,7 +141,9 @@ class SelfPlaySettings(Settings):
     """Of the repairer, at each proposal."""
     penalty: NonNegativeFloat = 1.0
     """Times the share of the batch that has the same primitive and target."""
-    learning_rate: PositiveFloat = 2e-4
+    learning_rate: PositiveFloat = 1e-4
+    kl_weight: NonNegativeFloat = 0.3
+    """Holds it near its warm start. Once it plays a single primitive, it can find no other."""
     temperature: float = Field(default=1.0, ge=0.01)
     max_tokens: PositiveInt = 56
 

@@ -1,11 +1,12 @@
 """Which model to run, and how. Importing this does not import torch."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
+from mendgym.core.errors import InputError
 from mendgym.core.network import split_url
-from mendgym.core.settings import Settings
+from mendgym.core.settings import Listed, Settings
 
 SERVED_MAX_TOKENS = 1024
 """A served model writes its own opening, and tends to explain itself."""
@@ -27,6 +28,57 @@ class ModelSettings(Settings):
     @property
     def is_served(self) -> bool:
         return self.name.startswith(("ollama:", "openai:"))
+
+
+Remasking = Literal[
+    "sequential", "low_confidence_static", "low_confidence_dynamic", "entropy_bounded"
+]
+SpeedReward = Literal["gated", "ungated", "none"]
+Threshold = Annotated[float, Field(ge=0, le=1)]
+
+
+class Denoising(Settings):
+    remasking: Remasking = "low_confidence_dynamic"
+    """Which of a pass's draws are kept."""
+    threshold: Threshold = 0.9
+    """The confidence above which `low_confidence_dynamic` keeps a draw."""
+    entropy_bound: PositiveFloat = 0.35
+    """The nats that the draws kept by `entropy_bounded` may sum to."""
+    steps_per_block: PositiveInt | None = None
+    """The most passes for a block; by default, its size."""
+    top_k: NonNegativeInt = 0
+    """Draw from only this many tokens. 0 is all."""
+    shrink: PositiveInt = 1
+    """Score this many steps of a block in one state. Above 1 it is quicker, and inexact."""
+
+
+class DiffusionSettings(Denoising):
+    """For a block-diffusion model, or one that is to become one."""
+
+    convert: bool = False
+    """Make an ordinary model a diffusion one, by the run's supervised training."""
+    block_size: PositiveInt | None = None
+    """By default the checkpoint's own, or 16 for a conversion."""
+    mask_token: str | None = None
+    """By default the checkpoint's own, or its last spare control token for a conversion."""
+    speed_reward: SpeedReward = "gated"
+    """`gated` pays right answers for few passes. `ungated` pays any answer its tokens per pass."""
+    min_tpf_spread: float = Field(default=0.01, ge=0)
+    """Dynamic sampling drops a group whose tokens per forward differ by less."""
+    sweep: Listed[Threshold] = ()
+    """Thresholds at which to evaluate too, for AUP."""
+    compare_remasking: Listed[Remasking] = ()
+    """Strategies under which to evaluate too."""
+    compare_top_k: Listed[NonNegativeInt] = ()
+    """Values of top-k for each of those. Any but 1 samples."""
+
+    def require_unused(self, model: str) -> None:
+        for name, setting in type(self).model_fields.items():
+            if getattr(self, name) != setting.default:
+                raise InputError(
+                    f"diffusion.{name} is for block-diffusion models, and {model} is an ordinary "
+                    "one; `mendgym convert` makes one of a local model"
+                )
 
 
 class ServedSettings(Settings):

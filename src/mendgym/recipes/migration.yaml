@@ -1,6 +1,6 @@
 # A warm start on tool use, then multi-turn GRPO, on generated repositories.
 run:
-  minutes: 40
+  minutes: 18
 tasks:
   train: migration-train
   eval: migration-test
@@ -9,11 +9,12 @@ supervised:
   learning_rate: 1.0e-3
 rollout:
   tasks_per_step: 6
-  group_size: 6
+  group_size: 4
   max_tokens: 56
   max_turns: 6
   temperature: 0.8
 learn:
-  learning_rate: 3.0e-4
+  guided: true  # No amount of sampling finds a new name that the model has never seen.
+  learning_rate: 5.0e-4
   penalty_weight: 0.25
   micro_batch_tokens: 1536  # So that several episodes share the list of tools.

@@ -8,7 +8,9 @@ from mendgym.core.errors import InfrastructureError, PluginError
 from mendgym.core.plugins import REWARDS, blamed, checked_reward, load_plugin, short_name
 from mendgym.core.trajectory import Ending, Trajectory
 from mendgym.kinds.custom.task import CustomTask
+from mendgym.policies.settings import SpeedReward
 from mendgym.rollout.settings import RewardSettings
+from mendgym.rollout.speed import with_speed
 
 
 @dataclass(frozen=True)
@@ -16,13 +18,16 @@ class Rewarder:
     """Changes what is learnt, and never whether an episode counts as solved."""
 
     settings: RewardSettings = field(default_factory=RewardSettings)
+    speed: SpeedReward = "none"
 
     def __post_init__(self) -> None:
         for reference in self.settings.functions:
             load_plugin(reference, REWARDS)
 
     def rewarded(self, trajectories: Sequence[Trajectory]) -> list[Trajectory]:
-        return [each if each.void else self._rewarded(each) for each in trajectories]
+        """For one task's episodes."""
+        timed = with_speed(trajectories, self.speed)
+        return [each if each.void else self._rewarded(each) for each in timed]
 
     def _rewarded(self, trajectory: Trajectory) -> Trajectory:
         rewards = dict(trajectory.rewards)

@@ -66,7 +66,8 @@ class RunFolder:
 
     def reopen(self, config_text: str, outdated: Iterable[str]) -> None:
         """Marks the run as unfinished again, and drops the evaluations that no longer hold."""
-        for path in (self.summary, *map(self.evaluation, outdated)):
+        evaluations = (p for name in outdated for p in self.path.glob(f"episodes/{name}*.jsonl"))
+        for path in (self.summary, *evaluations):
             path.unlink(missing_ok=True)
         write_text(self.config, config_text)
 

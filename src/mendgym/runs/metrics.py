@@ -49,6 +49,7 @@ class StepMetrics:
     value_bias: float | None = None
     value_correlation: float | None = None
     validation_rate: float | None = None
+    tpf: float | None = None
     selfplay: Mapping[str, Any] = field(default_factory=dict)
 
     def to_json(self) -> str:

@@ -61,8 +61,7 @@ class Tally(BaseModel):
                 if valid >= _ENOUGH and count >= _COLLAPSED_FROM * valid:
                     return (
                         f"The breaker has collapsed to one trick: {count} of {valid} valid breaks "
-                        f"are {name}. Lower selfplay.learning_rate, or raise selfplay.penalty or "
-                        "selfplay.temperature."
+                        f"are {name}. Lower selfplay.learning_rate, or raise selfplay.kl_weight."
                     )
         return None
 

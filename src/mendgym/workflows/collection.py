@@ -34,7 +34,9 @@ class Collection:
         self._on_step = on_step
         require_trackers(config.run.trackers)
         rewarder, material = Rewarder(config.rewards), Material(config)
-        policy = open_player(config.model, config.served, material.checked, config.rollout)
+        policy = open_player(
+            config.model, config.served, material.checked, config.rollout, config.diffusion
+        )
 
         from mendgym.workflows.stages import collecting  # It imports torch.
 

@@ -16,7 +16,7 @@ from mendgym.learn.settings import (
     SelfPlaySettings,
     SupervisedSettings,
 )
-from mendgym.policies.settings import ModelSettings, ServedSettings
+from mendgym.policies.settings import DiffusionSettings, ModelSettings, ServedSettings
 from mendgym.rollout.settings import RewardSettings, RolloutSettings
 from mendgym.runs.position import Limits
 from mendgym.runs.trackers import TrackerName
@@ -82,6 +82,7 @@ class TrainConfig(Settings):
     run: RunSettings
     model: ModelSettings = ModelSettings()
     served: ServedSettings = ServedSettings()
+    diffusion: DiffusionSettings = DiffusionSettings()
     tasks: TaskSettings = TaskSettings()
     rollout: RolloutSettings = RolloutSettings()
     rewards: RewardSettings = RewardSettings()

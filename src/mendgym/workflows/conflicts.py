@@ -22,6 +22,10 @@ def contradictions(config: "TrainConfig") -> Iterator[str]:
         yield from _of_advantages(config)
     if not config.supervised_only:
         yield from _of_sampling(config)
+    if config.diffusion.convert and not (config.supervised_only or config.supervised.epochs):
+        yield "diffusion.convert needs supervised training; set supervised.epochs"
+    if config.diffusion.shrink > 1 and config.learn.correct_mismatch:
+        yield "diffusion.shrink departs from the sampler, so set learn.correct_mismatch=false"
     if config.plays_itself:
         yield from _of_selfplay(config)
 
@@ -156,7 +160,8 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
         ),
         (
             breaker != "learning",
-            named("selfplay", "breaker_steps tasks_per_step group_size attempts learning_rate"),
+            named("selfplay", "breaker_steps tasks_per_step group_size attempts learning_rate")
+            + named("selfplay", "kl_weight"),
             "selfplay.breaker does not learn",
         ),
         (breaker not in OWN_MODEL, ["selfplay.warm_start"], f"selfplay.breaker is {breaker}"),
@@ -179,6 +184,7 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
             named("learn", "clip_low clip_high"),
             "a batch's first update is never clipped, and learn.updates_per_batch is 1",
         ),
+        (not config.dynamic.enabled, ["diffusion.min_tpf_spread"], "dynamic.enabled is false"),
         (not learn.guided, ["learn.guided_weight"], "learn.guided is false"),
         (
             not (learn.correct_mismatch or config.replay.enabled),

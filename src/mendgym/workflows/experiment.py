@@ -21,6 +21,7 @@ from mendgym.workflows.examples import first_failure, first_gain
 from mendgym.workflows.material import Material
 from mendgym.workflows.preparation import open_policy, require_room, sample
 from mendgym.workflows.results import Attempt, Json, compare, summarise
+from mendgym.workflows.sweeps import as_diffusion, compare_speed, sweep
 from mendgym.workflows.syllabus import fingerprint, require_fit, syllabus
 from mendgym.workflows.vetting import CHECKED_AHEAD
 
@@ -52,10 +53,12 @@ class Experiment:
         self._run = run
         self._on_step = on_step
         require_trackers(config.run.trackers)
-        rewarder = Rewarder(config.rewards)
+        rewarder = Rewarder(config.rewards, config.diffusion.speed_reward)
         material = self._material = Material(config)
         self._examples = syllabus(config, material.training)
-        self._policy = open_policy(config.model, derive_seed(config.run.seed, "adapter"))
+        self._policy = open_policy(
+            config.model, derive_seed(config.run.seed, "adapter"), config.diffusion
+        )
         played = [*material.checked, *material.validation, *material.held_out]
         require_room(self._policy, played, config.rollout)
         require_fit(self._policy, sample(self._examples, CHECKED_AHEAD), config)
@@ -70,10 +73,10 @@ class Experiment:
 
         taught = Position()
         if config.supervised.epochs:
-            summary["base"] = _summary_of(self._evaluate("base", 0))
+            summary["base"] = self._evaluate("base", 0)[1]
             taught = self._teach(self._stages.supervised(self._examples), summary)
 
-        before = self._evaluate("before", taught.step)
+        before, summary["before"] = self._evaluate("before", taught.step)
         if before and (example := first_failure(run.evaluation("before"))):
             logger.info("%s", example)
         if config.supervised_only:
@@ -85,16 +88,17 @@ class Experiment:
             summary["best"] = stage.validator.best.model_dump(include={"step", "rate"})
         with atomically(run.model) as draft:
             self._policy.save(draft)
-        after = self._evaluate("after", taught.step + reached.step)
+        after, summary["after"] = self._evaluate("after", taught.step + reached.step)
         if after and (example := first_gain(run.evaluation("before"), run.evaluation("after"))):
             logger.info("%s", example)
 
+        difference = compare(before, after) if after else None
+        if difference and "tpf" in summary["before"]:
+            difference |= compare_speed(summary["before"], summary["after"])
         return run.write_summary(
             summary
             | {"steps": reached.step, "episodes": reached.episodes, "seconds": reached.seconds}
-            | {"before": _summary_of(before), "after": _summary_of(after)}
-            | {"difference": compare(before, after) if after else None}
-            | {"diagnosis": diagnose(stage.log.history())}
+            | {"difference": difference, "diagnosis": diagnose(stage.log.history())}
         )
 
     def _assemble(self, rewarder: Rewarder) -> "Stages":
@@ -166,11 +170,24 @@ class Experiment:
     def _after_step(self, metrics: StepMetrics) -> None:
         """For a subclass to report more."""
 
-    def _evaluate(self, name: str, step: int) -> list[Attempt]:
+    def _evaluate(self, name: str, step: int) -> tuple[list[Attempt], Json | None]:
+        """The held-out attempts, and their summary."""
+        config, policy = self._config, self._policy
         if not (tasks := self._material.held_out):
-            return []
-        path = self._run.evaluation(name)
-        return evaluate_stage(self._policy, tasks, self._config.rollout, path, step=step)
+            return [], None
+        if config.diffusion.convert and not step and (unconverted := as_diffusion(policy)):
+            policy = unconverted.token_by_token()
+
+        def play(variant: str = "", is_sampled: bool = False) -> list[Attempt]:
+            path = self._run.evaluation(f"{name}-{variant}" if variant else name)
+            return evaluate_stage(
+                policy, tasks, config.rollout, path, step=step, is_sampled=is_sampled
+            )
+
+        summary = summarise(attempts := play())
+        if blockwise := as_diffusion(policy):
+            summary |= sweep(blockwise, config.diffusion, summary, lambda *v: summarise(play(*v)))
+        return attempts, summary
 
     def _report_on_tasks(self) -> Json:
         reinforced = [] if self._config.supervised_only else self._material.training
@@ -180,10 +197,6 @@ class Experiment:
         taught = (example.task for example in self._examples)
         distinct = {id(task): task for task in (*reinforced, *taught)}
         return self._material.report_overlap(list(distinct.values()))
-
-
-def _summary_of(attempts: list[Attempt]) -> Json | None:
-    return summarise(attempts) if attempts else None
 
 
 def _late_explained_variance(steps: Sequence[StepMetrics]) -> float | None:

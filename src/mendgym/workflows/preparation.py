@@ -12,13 +12,14 @@ from mendgym.core.policy import Conversation, Policy
 from mendgym.core.task import Task
 from mendgym.kinds.migration.task import MigrationTask
 from mendgym.kinds.registry import for_each, kind_of
-from mendgym.policies.settings import ModelSettings, ServedSettings
+from mendgym.policies.settings import DiffusionSettings, ModelSettings, ServedSettings
 from mendgym.rollout.groups import first_conversation
 from mendgym.rollout.settings import RolloutSettings
 from mendgym.runs.folder import RunFolder
+from mendgym.workflows.sweeps import as_diffusion
 
 if TYPE_CHECKING:
-    from mendgym.policies.local.autoregressive import AutoregressivePolicy
+    from mendgym.policies.local.policy import LocalPolicy
 
 logger = logging.getLogger(__name__)
 
@@ -47,20 +48,27 @@ def playable(tasks: list[Task]) -> list[Task]:
 
 
 def open_player(
-    model: ModelSettings, served: ServedSettings, tasks: Sequence[Task], rollout: RolloutSettings
+    model: ModelSettings,
+    served: ServedSettings,
+    tasks: Sequence[Task],
+    rollout: RolloutSettings,
+    diffusion: DiffusionSettings | None = None,
 ) -> Policy:
     """Any model, local or served, that is only to play these tasks."""
     if model.is_served:
         from mendgym.policies.remote.served import ServedPolicy  # Local models need no httpx.
 
+        (diffusion or DiffusionSettings()).require_unused(model.name)
         return ServedPolicy(model.name, served)
-    require_room(policy := open_policy(model), tasks, rollout)
+    require_room(policy := open_policy(model, diffusion=diffusion), tasks, rollout)
     return policy
 
 
 def open_policy(
-    settings: ModelSettings, training_seed: int | None = None
-) -> "AutoregressivePolicy":
+    settings: ModelSettings,
+    training_seed: int | None = None,
+    diffusion: DiffusionSettings | None = None,
+) -> "LocalPolicy":
     name = settings.name
     if settings.is_served:
         raise InputError(
@@ -81,13 +89,16 @@ def open_policy(
 
     from mendgym.policies.local.loading import load_policy  # Importing torch takes seconds.
 
-    return load_policy(settings, training_seed=training_seed)
+    return load_policy(settings, training_seed=training_seed, diffusion=diffusion)
 
 
-def require_room(
-    policy: "AutoregressivePolicy", tasks: Sequence[Task], rollout: RolloutSettings
-) -> None:
+def require_room(policy: "LocalPolicy", tasks: Sequence[Task], rollout: RolloutSettings) -> None:
     """As `require_task_room` for each, with a warning of references that are too long to sample."""
+    if (diffusion := as_diffusion(policy)) and diffusion.layout.block_size > rollout.max_tokens:
+        raise InputError(
+            f"a block of {diffusion.layout.block_size} tokens does not fit a reply of "
+            f"{rollout.max_tokens}; lower diffusion.block_size, or raise rollout.max_tokens"
+        )
     conversations = for_each(lambda task: first_conversation(task, rollout.max_turns), tasks)
     lengths = map(partial(require_task_room, policy, rollout), tasks, conversations)
     if cramped := [length for length in lengths if length > rollout.max_tokens]:
@@ -101,7 +112,7 @@ def require_room(
 
 
 def require_task_room(
-    policy: "AutoregressivePolicy", rollout: RolloutSettings, task: Task, conversation: Conversation
+    policy: "LocalPolicy", rollout: RolloutSettings, task: Task, conversation: Conversation
 ) -> int:
     """The prompt must leave room for a whole reply: nothing is ever cut to fit.
 

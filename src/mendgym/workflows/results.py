@@ -17,6 +17,11 @@ class Attempt:
 
     task: Task
     endings: Sequence[Ending]
+    tokens: int = 0
+    forwards: int = 0
+    """Zero unless the model is a diffusion one."""
+    seconds: float = 0.0
+    """Its share of the whole evaluation's."""
 
     @property
     def counted(self) -> bool:
@@ -40,6 +45,7 @@ def summarise(attempts: Sequence[Attempt]) -> Json:
         "errors": errors,
         "episodes": len(endings) - errors,
         "endings": {ending.value: endings.count(ending) for ending in Ending if ending in endings},
+        **_speed(attempts),
     }
 
 
@@ -65,6 +71,17 @@ def overlap(training: Sequence[Task], held_out: Sequence[Task]) -> Json:
     return {
         "same_source": sum(task.cluster in clusters for task in held_out),
         "same_origin": sum(task.origin in origins for task in held_out),
+    }
+
+
+def _speed(attempts: Sequence[Attempt]) -> Json:
+    if not (forwards := sum(each.forwards for each in attempts)):
+        return {}
+    tokens = sum(each.tokens for each in attempts)
+    return {
+        "tpf": tokens / forwards,
+        "reply_tokens": tokens / sum(len(each.endings) for each in attempts),
+        "tokens_per_second": tokens / sum(each.seconds for each in attempts),
     }
 
 

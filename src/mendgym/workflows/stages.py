@@ -25,7 +25,7 @@ from mendgym.learn.replay import ReplayBuffer
 from mendgym.learn.settings import CriticSettings
 from mendgym.learn.streams import Mixture, Source, TaskSource, TaskStream
 from mendgym.learn.validation import Validator
-from mendgym.policies.local.autoregressive import AutoregressivePolicy
+from mendgym.policies.local.policy import LocalPolicy
 from mendgym.rollout.groups import first_conversation
 from mendgym.rollout.rewards import Rewarder
 from mendgym.runs.folder import RunFolder
@@ -35,6 +35,7 @@ from mendgym.runs.stage_log import StageLog
 from mendgym.workflows.config import TrainConfig
 from mendgym.workflows.material import Material
 from mendgym.workflows.preparation import open_policy, require_task_room, sample
+from mendgym.workflows.sweeps import as_diffusion
 from mendgym.workflows.syllabus import require_fit
 from mendgym.workflows.vetting import CHECKED_AHEAD, Vetted
 
@@ -54,7 +55,7 @@ class Stages:
         self,
         config: TrainConfig,
         run: RunFolder,
-        policy: AutoregressivePolicy,
+        policy: LocalPolicy,
         material: Material,
         rewarder: Rewarder,
     ) -> None:
@@ -132,7 +133,8 @@ class Stages:
         replay: ReplayBuffer | None = None,
     ) -> Collector:
         episodes, dynamic = self._episodes(sources, seed, guided, replay), self._config.dynamic
-        return DynamicCollector(episodes, dynamic) if dynamic.enabled else episodes
+        spread = self._config.diffusion.min_tpf_spread
+        return DynamicCollector(episodes, dynamic, spread) if dynamic.enabled else episodes
 
     def _episodes(
         self, sources: Sequence[TaskSource], seed: int, guided: bool, replay: ReplayBuffer | None
@@ -159,12 +161,17 @@ class Stages:
             return None
         return Validator(learner, tasks, self._config.rollout, settings.every, settings.keep_best)
 
-    def _open_critic_model(self) -> AutoregressivePolicy | None:
+    def _open_critic_model(self) -> LocalPolicy | None:
         config = self._config
         if not (name := config.critic.model):
             return None
         settings = config.model.model_copy(update={"name": name})
-        backbone = open_policy(settings, derive_seed(config.run.seed, "critic"))
+        backbone = open_policy(settings, derive_seed(config.run.seed, "critic"), config.diffusion)
+        layouts = [(d := as_diffusion(each)) and d.layout for each in (backbone, self._policy)]
+        if layouts[0] != layouts[1]:
+            raise InputError(
+                f"critic.model: {name} must have the policy's blocks, or none as it has"
+            )
         if not backbone.reads_tokens_of(self._policy):
             raise InputError(
                 f"critic.model: {name} has another vocabulary than {config.model.name}, "

@@ -23,7 +23,7 @@ from mendgym.workflows.recipes import config_of_run
 from mendgym.workflows.task_settings import TaskSet
 
 if TYPE_CHECKING:
-    from mendgym.policies.local.autoregressive import AutoregressivePolicy
+    from mendgym.policies.local.policy import LocalPolicy
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def fingerprint(examples: Iterable[Demonstration]) -> int:
 
 
 def require_fit(
-    policy: "AutoregressivePolicy", examples: Sequence[Demonstration], config: TrainConfig
+    policy: "LocalPolicy", examples: Sequence[Demonstration], config: TrainConfig
 ) -> None:
     """Every example must fit the model's context whole: nothing is ever cut to fit."""
     source, limit = config.supervised.source, config.rollout.max_tokens

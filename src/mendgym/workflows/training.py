@@ -45,6 +45,16 @@ def sft(
     return _start(config_for_new_run(recipe, overrides, "supervised"), on_step)
 
 
+def convert(
+    recipe: str | Path = "diffusion",
+    overrides: Sequence[str] = (),
+    *,
+    on_step: StepListener | None = None,
+) -> Json:
+    """As `sft`, but it turns an ordinary model into a block-diffusion one."""
+    return sft(recipe, ["diffusion.convert=true", *overrides], on_step=on_step)
+
+
 def collect(overrides: Sequence[str], *, on_step: StepListener | None = None) -> Json:
     """Plays `tasks.train` with `model.name`, which may be a served model, and keeps the episodes.
 

@@ -1,7 +1,7 @@
 """Running a transformers model over a prefix tree, through its attention interface."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, PreTrainedConfig, PreTrainedModel
-
-from mendgym.policies.local.tree import PrefixTree
 
 TREE_ATTENTION = "mendgym_tree"
 
@@ -22,6 +20,12 @@ Attention = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
 
 All four tensors are [tokens, heads, width].
 """
+
+
+class Tree(Protocol):
+    def __len__(self) -> int: ...
+
+    def visibility(self, start: int, stop: int) -> NDArray[np.bool_]: ...
 
 
 def tree_obstacle(config: PreTrainedConfig) -> str | None:
@@ -65,7 +69,7 @@ class TreeAttention:
     A sorted tree keeps a group's nodes together, so the cost is linear in the number of groups.
     """
 
-    def __init__(self, model: PreTrainedModel, tree: PrefixTree, block_nodes: int) -> None:
+    def __init__(self, model: PreTrainedModel, tree: Tree, block_nodes: int) -> None:
         self._block_nodes = block_nodes
         self._blocks = []
         for start in range(0, len(tree), block_nodes):

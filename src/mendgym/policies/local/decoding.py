@@ -35,7 +35,7 @@ class Decoder:
         self._grain = grain
         self._drafter = Drafter()
         self._lanes: list[Lane] = []
-        self._waiting = deque(_siblings(replies, most_slots))
+        self._waiting = deque(siblings(replies, most_slots))
         slots = DEAD_NODES + max(
             len(group[0].context) + sum(reply.max_tokens for reply in group)
             for group in self._waiting
@@ -133,7 +133,7 @@ class Decoder:
                 self.cache.gather(lane.place, len(lane.context), lane.prune())
 
 
-def _siblings(replies: Sequence[PendingReply], most_slots: int) -> Iterator[list[PendingReply]]:
+def siblings(replies: Sequence[PendingReply], most_slots: int) -> Iterator[list[PendingReply]]:
     """The replies for each lane. Sorting puts prompts beside those that they share most with."""
     by_context = attrgetter("context")
     for context, group in groupby(sorted(replies, key=by_context), by_context):

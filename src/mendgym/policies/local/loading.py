@@ -11,7 +11,6 @@ import transformers
 from peft import LoraConfig, PeftConfig, PeftModel, get_peft_model
 from safetensors import SafetensorError
 from transformers import (
-    AutoConfig,
     AutoModelForCausalLM,
     AutoTokenizer,
     PreTrainedConfig,
@@ -21,17 +20,22 @@ from transformers import (
 
 from mendgym.core.errors import InputError
 from mendgym.policies.local.attention import tree_obstacle
-from mendgym.policies.local.autoregressive import AutoregressivePolicy
+from mendgym.policies.local.diffusion.checkpoints import choose_layout, read_config
+from mendgym.policies.local.diffusion.policy import DiffusionPolicy
 from mendgym.policies.local.hardware import choose_device, choose_dtype, keep_freed_memory
 from mendgym.policies.local.memory import MemoryPlan, Shape
-from mendgym.policies.settings import ModelSettings
+from mendgym.policies.local.policy import LocalPolicy
+from mendgym.policies.settings import DiffusionSettings, ModelSettings
 
 logger = logging.getLogger(__name__)
 
 
 def load_policy(
-    settings: ModelSettings, *, training_seed: int | None = None
-) -> AutoregressivePolicy:
+    settings: ModelSettings,
+    *,
+    training_seed: int | None = None,
+    diffusion: DiffusionSettings | None = None,
+) -> LocalPolicy:
     """With `training_seed`, the policy has a trainable adapter: the model's own, or a new one."""
     keep_freed_memory()
     transformers.logging.disable_progress_bar()
@@ -44,17 +48,22 @@ def load_policy(
             adapter = PeftConfig.from_pretrained(settings.name)
         base_name, rank = str(adapter.base_model_name_or_path), getattr(adapter, "r", rank)
     with _loading(base_name):
-        config = AutoConfig.from_pretrained(base_name, trust_remote_code=False)
+        config = read_config(base_name)
         shape = Shape.of(config)
+    has_tokenizer = (Path(settings.name) / "tokenizer_config.json").is_file()
+    tokenizer = _load_tokenizer(settings.name if has_tokenizer else base_name, config)
+    diffusion = diffusion or DiffusionSettings()
+    layout = choose_layout(settings.name, config, tokenizer, diffusion)
     tree, trains = _chooses_tree(config, settings), training_seed is not None
+    if layout and not tree:
+        obstacle = tree_obstacle(config) or "model.path is plain"
+        raise InputError(f"a diffusion model needs the prefix tree, but {obstacle}")
     memory = MemoryPlan(shape, device, dtype, tree, rank if trains else 0, settings.memory_gb)
     memory.require_room(prompt=0, reply=0)  # Before the weights are read, which could be fatal.
     with _loading(base_name):
         base = AutoModelForCausalLM.from_pretrained(
-            base_name, dtype=dtype, use_safetensors=True, trust_remote_code=False
+            base_name, config=config, dtype=dtype, use_safetensors=True, trust_remote_code=False
         )
-    has_tokenizer = (Path(settings.name) / "tokenizer_config.json").is_file()
-    tokenizer = _load_tokenizer(settings.name if has_tokenizer else base_name)
 
     model: PreTrainedModel | PeftModel = base
     if has_adapter:
@@ -66,7 +75,8 @@ def load_policy(
 
     path, precision = "prefix-tree" if tree else "plain", str(dtype).removeprefix("torch.")
     logger.info("Loaded %s: %s, %s, %s path", settings.name, device, precision, path)
-    policy = AutoregressivePolicy(model, tokenizer, memory)
+    parts = (model, tokenizer, memory)
+    policy = DiffusionPolicy(*parts, layout, diffusion) if layout else LocalPolicy(*parts)
     if settings.context_size and policy.fits(settings.context_size):
         policy.context_limit = settings.context_size
     return policy
@@ -81,10 +91,10 @@ def _loading(name: str) -> Iterator[None]:
         raise InputError(f"cannot load the model {name!r}: {cause}") from error
 
 
-def _load_tokenizer(name: str) -> PreTrainedTokenizerBase:
+def _load_tokenizer(name: str, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
     with _loading(name):
         tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(
-            name, trust_remote_code=False
+            name, config=config, trust_remote_code=False
         )
     if not tokenizer.chat_template:
         raise InputError(f"the model {name!r} has no chat template; use an instruction-tuned one")

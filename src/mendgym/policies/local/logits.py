@@ -1,6 +1,6 @@
 """Log-probabilities of chosen tokens, without ever holding tokens x vocabulary logits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -11,15 +11,30 @@ CHUNK_ROWS = 128
 
 
 def token_logprobs(
-    head: nn.Module, hidden: Tensor, nodes: Sequence[int], tokens: Sequence[int], temperature: float
+    head: nn.Module,
+    hidden: Tensor,
+    nodes: Sequence[int],
+    tokens: Sequence[int],
+    temperature: float,
+    banned: int | None = None,
 ) -> Tensor:
-    """[tokens]: the log-probability of each token after its node, a row of `hidden`."""
+    """[tokens]: the log-probability of each token after its node, a row of `hidden`.
+
+    The `banned` token has no chance.
+    """
+
+    def logits_of(states: Tensor) -> Tensor:
+        logits: Tensor = head(states).float()
+        if banned is not None:
+            logits[:, banned] = -torch.inf
+        return logits
+
     targets = torch.tensor(tokens, device=hidden.device)
     distinct, rows = torch.tensor(nodes, device=hidden.device).unique(return_inverse=True)
     is_frozen = type(head) is nn.Linear and not any(w.requires_grad for w in head.parameters())
 
     def through_autograd(states: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
-        logprobs: Tensor = (head(states).float() / temperature).log_softmax(dim=-1)
+        logprobs: Tensor = (logits_of(states) / temperature).log_softmax(dim=-1)
         # index_select, because the gradient of plain indexing sums repeats in no fixed order.
         return logprobs.flatten().index_select(0, rows * logprobs.shape[-1] + targets)
 
@@ -28,7 +43,7 @@ def token_logprobs(
         places = (rows // CHUNK_ROWS == number).nonzero().squeeze(1)
         chunk = (states, rows[places] % CHUNK_ROWS, targets[places])
         if is_frozen:
-            found = _FrozenHead.apply(*chunk, head, temperature)  # type: ignore[no-untyped-call]
+            found = _FrozenHead.apply(*chunk, logits_of, head.weight, temperature)  # type: ignore[no-untyped-call]
         else:  # The backward pass recomputes this chunk's logits instead of keeping them.
             found = checkpoint(through_autograd, *chunk, use_reentrant=False)
         result = result.index_copy(0, places, found)
@@ -43,15 +58,21 @@ class _FrozenHead(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, states: Tensor, rows: Tensor, targets: Tensor, head: nn.Linear, temperature: float
+        ctx: Any,
+        states: Tensor,
+        rows: Tensor,
+        targets: Tensor,
+        logits_of: Callable[[Tensor], Tensor],
+        weight: Tensor,
+        temperature: float,
     ) -> Tensor:
-        logits = head(states).float()
+        logits = logits_of(states)
         logits.sub_(logits.amax(dim=-1, keepdim=True)).div_(temperature)
         chosen = logits[rows, targets]
         totals = logits.exp_().sum(dim=-1, keepdim=True)
         if ctx.needs_input_grad[0]:
-            means = (logits.to(head.weight.dtype) @ head.weight) / totals
-            ctx.save_for_backward(rows, (head.weight[targets] - means[rows]) / temperature)
+            means = (logits.to(weight.dtype) @ weight) / totals
+            ctx.save_for_backward(rows, (weight[targets] - means[rows]) / temperature)
             ctx.shape = states.shape
         logprobs: Tensor = chosen - totals.log()[rows, 0]
         return logprobs
@@ -60,4 +81,4 @@ class _FrozenHead(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         rows, slopes = ctx.saved_tensors
         of_states = slopes.new_zeros(ctx.shape).index_add_(0, rows, gradients[0][:, None] * slopes)
-        return of_states, None, None, None, None
+        return of_states, None, None, None, None, None

@@ -22,6 +22,8 @@ class PendingReply:
     """Whether its conversation has had a reply before."""
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
+    step_map: list[int] = field(default_factory=list)
+    overrun: list[tuple[int, int]] = field(default_factory=list)
     finish: Finish | None = None
 
     def append(self, token: int, logprob: float) -> None:
@@ -47,7 +49,7 @@ def draw_next(
         tokens = logprobs.argmax(dim=-1)[list(rows)]
     else:
         # One uniform against the cumulative distribution is far cheaper than multinomial().
-        cumulative = _nucleus(logprobs.exp(), sampling.top_p).cumsum(dim=-1)
+        cumulative = nucleus(logprobs.exp(), sampling.top_p).cumsum(dim=-1)
         thresholds = ((1 - reply.randomness.random()) for reply in replies)
         tokens = torch.stack(
             [
@@ -60,7 +62,7 @@ def draw_next(
         reply.append(token, logprob)
 
 
-def _nucleus(probabilities: Tensor, top_p: float) -> Tensor:
+def nucleus(probabilities: Tensor, top_p: float) -> Tensor:
     """Zero for all but the fewest likeliest tokens that together reach `top_p`."""
     if top_p == 1:
         return probabilities

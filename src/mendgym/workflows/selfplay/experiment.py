@@ -64,9 +64,9 @@ class SelfPlayExperiment(Experiment):
         if warning := latest.warning():
             logger.warning("%s", warning)
 
-    def _evaluate(self, name: str, step: int) -> list[Attempt]:
+    def _evaluate(self, name: str, step: int) -> tuple[list[Attempt], Json | None]:
         learns = self._config.selfplay.repairer == "learning"
-        return super()._evaluate(name, step) if learns else []
+        return super()._evaluate(name, step) if learns else ([], None)
 
     def _write_rounds(self, steps: Sequence[StepMetrics]) -> list[Tally]:
         """The last may be unfinished."""

@@ -17,7 +17,7 @@ from mendgym.learn.selfplay.learner import TakingTurns
 from mendgym.learn.selfplay.phases import Phases
 from mendgym.learn.settings import OWN_MODEL, LearnSettings
 from mendgym.learn.streams import TaskStream
-from mendgym.policies.local.autoregressive import AutoregressivePolicy
+from mendgym.policies.local.policy import LocalPolicy
 from mendgym.rollout.rewards import Rewarder
 from mendgym.rollout.selfplay.breaker import originals
 from mendgym.rollout.selfplay.match import Match
@@ -48,7 +48,7 @@ class SelfPlayStages(Stages):
         self,
         config: TrainConfig,
         run: RunFolder,
-        policy: AutoregressivePolicy,
+        policy: LocalPolicy,
         material: Material,
         rewarder: Rewarder,
     ) -> None:
@@ -92,6 +92,7 @@ class SelfPlayStages(Stages):
             learners["repairer"] = alone.learner
         if self.breaker and settings.breaker == "learning":
             learn = self._breaker_settings(settings.learning_rate)
+            learn = learn.model_copy(update={"kl_weight": settings.kl_weight})
             learners["breaker"] = PolicyLearner(self.breaker, learn, settings.temperature)
         episodes = self._episodes_of_originals(seed)
         collector = SelfPlayCollector(self.match, episodes, self.archive, self.phases, settings)

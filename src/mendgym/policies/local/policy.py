@@ -1,4 +1,4 @@
-"""A causal language model as a trainable policy."""
+"""A transformers model as a trainable policy. As it stands here, it writes token by token."""
 
 import copy
 import random
@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Self, TypeVar, cast
 
 import torch
 from peft import PeftModel
@@ -32,23 +32,18 @@ T = TypeVar("T")
 _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
 
 
-class AutoregressivePolicy:
+class LocalPolicy:
     def __init__(
         self,
         model: PreTrainedModel | PeftModel,
         tokenizer: PreTrainedTokenizerBase,
         memory: MemoryPlan,
     ) -> None:
-        model.eval()  # In training too: dropout would make scores disagree with the sampler.
-        self._model = model
-        self._tokenizer = tokenizer
-        network = model.get_base_model() if isinstance(model, PeftModel) else model
-        self._network = cast(PreTrainedModel, network)
-        self._codec = ChatCodec(tokenizer, _end_ids(self._network, tokenizer))
         self.memory = memory
-        engine = TreeEngine if memory.tree else PlainEngine
-        self._engine: Engine = engine(self._network, memory.cached_tokens)
+        self._tokenizer = tokenizer
         self._version = 0
+        self._hold(model)
+        self._codec = ChatCodec(tokenizer, _end_ids(self._network, tokenizer))
         text_config = self._network.config.get_text_config()
         self.context_limit: int | None = getattr(text_config, "max_position_embeddings", None)
         self.width: int = self._network.get_output_embeddings().in_features
@@ -79,6 +74,8 @@ class AutoregressivePolicy:
                 tuple(reply.tokens),
                 tuple(reply.logprobs),
                 self._version,
+                step_map=tuple(reply.step_map),
+                overrun=tuple(reply.overrun),
             )
             yield index, turn
 
@@ -106,12 +103,12 @@ class AutoregressivePolicy:
     def states(self, turns: Sequence[Turn], budget: int | None) -> Iterator[States]:
         return self._micro_batches(partial(self._engine.states, turns), turns, budget)
 
-    def twin(self) -> "AutoregressivePolicy":
+    def twin(self) -> Self:
         # Seeding deepcopy's memo shares the frozen weights.
         frozen = {id(each): each for each in self._model.parameters() if not each.requires_grad}
-        return AutoregressivePolicy(
-            copy.deepcopy(self._model, frozen), self._tokenizer, self.memory
-        )
+        twin = copy.copy(self)
+        twin._hold(copy.deepcopy(self._model, frozen))
+        return twin
 
     def freeze_all_but_last(self, layers: int) -> None:
         first = self._network.config.get_text_config().num_hidden_layers - layers
@@ -119,14 +116,28 @@ class AutoregressivePolicy:
             if (layer := _LAYER_NUMBER.search(name)) and int(layer[1]) < first:
                 weight.requires_grad_(False)
 
-    def reads_tokens_of(self, other: "AutoregressivePolicy") -> bool:
+    def reads_tokens_of(self, other: "LocalPolicy") -> bool:
         return self._tokenizer.get_vocab() == other._tokenizer.get_vocab()
+
+    def _hold(self, model: PreTrainedModel | PeftModel) -> None:
+        model.eval()  # In training too: dropout would make scores disagree with the sampler.
+        self._model = model
+        network = model.get_base_model() if isinstance(model, PeftModel) else model
+        self._network = cast(PreTrainedModel, network)
+        self._engine = self._new_engine()
+
+    def _new_engine(self) -> Engine:
+        engine = TreeEngine if self.memory.tree else PlainEngine
+        return engine(self._network, self.memory.cached_tokens)
+
+    def _nodes(self, turn: Turn) -> int:
+        return len(turn.context_ids) + len(turn.sampled_ids)
 
     def _micro_batches(
         self, read: Callable[[int], Iterator[T]], turns: Sequence[Turn], budget: int | None
     ) -> Iterator[T]:
         device, dtype = self._network.device, self._network.dtype
-        longest = max((len(turn.context_ids) + len(turn.sampled_ids) for turn in turns), default=0)
+        longest = max(map(self._nodes, turns), default=0)
         room, recompute = self.memory.micro_batch(longest)
         batches = read(min(room, budget or Grain.of(device).micro_batch_tokens))
         while True:

@@ -1,0 +1,1 @@
+"""Block-diffusion models, which fill several tokens in one forward pass."""

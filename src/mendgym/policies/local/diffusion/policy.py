@@ -1,0 +1,68 @@
+"""A block-diffusion model as a trainable policy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from peft import PeftModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from mendgym.core.policy import Conversation, Turn
+from mendgym.policies.local.diffusion.engine import DiffusionEngine
+from mendgym.policies.local.diffusion.layout import FILE_NAME, Layout
+from mendgym.policies.local.memory import MemoryPlan
+from mendgym.policies.local.policy import LocalPolicy
+from mendgym.policies.settings import Denoising
+
+
+class DiffusionPolicy(LocalPolicy):
+    _engine: DiffusionEngine
+
+    def __init__(
+        self,
+        model: PreTrainedModel | PeftModel,
+        tokenizer: PreTrainedTokenizerBase,
+        memory: MemoryPlan,
+        layout: Layout,
+        denoising: Denoising,
+    ) -> None:
+        self.layout = layout
+        self._own_denoising = denoising
+        super().__init__(model, tokenizer, memory)
+
+    @property
+    def denoising(self) -> Denoising:
+        return self._engine.denoising
+
+    @contextmanager
+    def decoding_by(self, denoising: Denoising) -> Iterator[None]:
+        self._engine.denoising = denoising
+        try:
+            yield
+        finally:
+            self._engine.denoising = self._own_denoising
+
+    def token_by_token(self) -> LocalPolicy:
+        """The same weights as an ordinary model, which they are until they have been converted."""
+        return LocalPolicy(self._model, self._tokenizer, self.memory)
+
+    def imitate(self, conversation: Conversation, reply: str) -> Turn:
+        """End tokens fill its last block, and are taught too."""
+        turn, layout = super().imitate(conversation, reply), self.layout
+        last = layout.blocks(turn.context_ids, len(turn.sampled_ids)) - 1
+        spare = layout.places(turn.context_ids, last).stop - len(turn.sampled_ids)
+        padding = (cast(int, self._tokenizer.eos_token_id),) * spare
+        return replace(turn, sampled_ids=turn.sampled_ids + padding)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        (folder / FILE_NAME).write_text(self.layout.model_dump_json() + "\n", encoding="utf-8")
+
+    def _new_engine(self) -> DiffusionEngine:
+        slots = self.memory.cached_tokens
+        return DiffusionEngine(self._network, slots, self.layout, self._own_denoising)
+
+    def _nodes(self, turn: Turn) -> int:
+        return self._engine.nodes(turn)

@@ -1,0 +1,70 @@
+"""A model that a command names, with the settings that it plays under."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from mendgym.core.errors import InputError, describe_invalid
+from mendgym.core.policy import Policy
+from mendgym.core.task import Task
+from mendgym.policies.settings import (
+    SERVED_MAX_TOKENS,
+    Denoising,
+    DiffusionSettings,
+    ModelSettings,
+    ServedSettings,
+)
+from mendgym.rollout.settings import RolloutSettings
+from mendgym.runs.folder import RunFolder
+from mendgym.workflows.preparation import open_player
+from mendgym.workflows.recipes import config_of_run
+
+
+@dataclass(frozen=True)
+class Player:
+    model: ModelSettings
+    rollout: RolloutSettings
+    served: ServedSettings
+    diffusion: DiffusionSettings
+    research_steps: int | None = None
+
+    @classmethod
+    def named(
+        cls,
+        name: str | Path,
+        served: Mapping[str, Any] | None = None,
+        diffusion: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """A run folder's model has that run's settings, but for those of its machine."""
+        if not str(name):
+            raise InputError("the model's name is empty")
+        model, rollout, research_steps = ModelSettings(name=str(name)), RolloutSettings(), None
+        decoding = dict(diffusion or {})
+        if model.is_served:
+            rollout = RolloutSettings(max_tokens=SERVED_MAX_TOKENS)
+        elif served:
+            raise InputError(
+                f"{', '.join(served)}: only for a model named ollama:NAME or openai:NAME"
+            )
+        elif (run := RunFolder(Path(name))).exists:
+            config = config_of_run(run)
+            here = {"name": str(name), "device": "auto", "memory_gb": None}
+            model, rollout = config.model.model_copy(update=here), config.rollout
+            research_steps = config.tasks.research_steps
+            decoding = config.diffusion.model_dump(include=set(Denoising.model_fields)) | decoding
+        try:
+            server = ServedSettings.model_validate(served or {})
+            return cls(model, rollout, server, DiffusionSettings(**decoding), research_steps)
+        except ValidationError as error:
+            raise InputError(describe_invalid(error)) from error
+
+    def limited(self, max_tokens: int | None, max_turns: int | None) -> Self:
+        given = {"max_tokens": max_tokens, "max_turns": max_turns}
+        limits = {name: limit for name, limit in given.items() if limit}
+        return replace(self, rollout=self.rollout.model_copy(update=limits))
+
+    def open(self, tasks: Sequence[Task]) -> Policy:
+        return open_player(self.model, self.served, tasks, self.rollout, self.diffusion)
