@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mendgym.core.errors import InputError as InputError
     from mendgym.core.trajectory import Trajectory as Trajectory
     from mendgym.workflows.evaluation import evaluate as evaluate
+    from mendgym.workflows.export import export as export
     from mendgym.workflows.grading import grade as grade
     from mendgym.workflows.machine import doctor as doctor
     from mendgym.workflows.selfplay.dry_run import dry_run as dry_run
@@ -43,6 +44,7 @@ _HOMES = {
     "doctor": "workflows.machine",
     "dry_run": "workflows.selfplay.dry_run",
     "evaluate": "workflows.evaluation",
+    "export": "workflows.export",
     "grade": "workflows.grading",
     "import_tasks": "workflows.task_making",
     "list_task_sets": "workflows.task_sets",

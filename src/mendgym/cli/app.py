@@ -18,6 +18,7 @@ from mendgym.cli.options import AsJson, BaseUrl, Plugin, Resume, Tasks, Unsafe, 
 from mendgym.cli.tables import describe_evaluations, describe_machine, describe_run
 from mendgym.cli.terminal import NoteHandler, note, result
 from mendgym.core.errors import InfrastructureError, InputError
+from mendgym.core.ranks import launched_rank
 
 app = typer.Typer(
     help="Train language models to repair code by reinforcement learning.",
@@ -97,7 +98,8 @@ def _run(
             summary = carry_on(resume, overrides, on_step=show)
         else:
             summary = start(*recipe, overrides=overrides, on_step=show)
-    result(json.dumps(summary) if as_json else describe_run(summary))
+    if not launched_rank():
+        result(json.dumps(summary) if as_json else describe_run(summary))
 
 
 @app.command("eval")
@@ -192,6 +194,16 @@ def dry_run(
     result(f"Dry run, with nothing trained: wrote {len(episodes)} episodes to {output_dir}")
 
 
+@app.command()
+def export(
+    run: Annotated[Path, Argument(help="A run folder.")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
+    adapter_only: Annotated[bool, Option("--adapter-only", help="Do not merge it.")] = False,
+) -> None:
+    """Write a run's model for transformers and Ollama, with a model card."""
+    result(f"Wrote {mendgym.export(run, output, adapter_only=adapter_only)}")
+
+
 app.command()(network.serve)
 app.command()(network.collect)
 
@@ -205,7 +217,7 @@ def doctor(as_json: AsJson = False) -> None:
 
 def main() -> None:
     logger = logging.getLogger("mendgym")
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.ERROR if launched_rank() else logging.INFO)
     logger.handlers = [NoteHandler()]
     try:
         app(prog_name="mendgym")

@@ -71,12 +71,13 @@ class EpisodeCollector:
             size=settings.group_size,
             max_turns=settings.max_turns,
             seed=seed,
+            rewarded=self.rewarder.rewarded,
         )
         return [self.group(trajectories) for trajectories in played]
 
     def group(self, played: Sequence[Trajectory]) -> Group:
         """One that failed throughout is helped by an earlier success, or else by the reference."""
-        group, task = Group(self.rewarder.rewarded(played), ranking=self.ranking), played[0].task
+        group, task = Group(played, ranking=self.ranking), played[0].task
         if group.pass_rate != 0:
             return group
         if self.replay and (success := self.replay.recall(task)):

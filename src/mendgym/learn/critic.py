@@ -1,11 +1,13 @@
 """The value model: it predicts an episode's return before each token, and so credits tokens."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from mendgym.core import ranks
 from mendgym.core.policy import Turn
 from mendgym.learn.advantages import tied
 from mendgym.learn.credit import RankedEpisode
@@ -40,7 +42,8 @@ class Critic:
         batch = _ValueBatch(episodes, torch.cat(returns))
         passes = [self._descend(batch) for _ in range(self._settings.updates_per_batch)]
 
-        values = torch.cat([batch.old[index] for index in range(len(batch.turns))])
+        old = ChainMap(*ranks.from_each(lambda: batch.old))
+        values = torch.cat([old[index] for index in range(len(batch.turns))])
         by_episode = values.split([each.trajectory.tokens for each in episodes])
         advantages = [estimate.advantages for estimate in map(self._estimate, episodes, by_episode)]
         if len(episodes) > 1 and tied([each.trajectory.reward or 0.0 for each in episodes]):
@@ -57,14 +60,18 @@ class Critic:
         self._optimiser.restore(folder / _FILE)
 
     def _descend(self, batch: "_ValueBatch") -> tuple[float, bool]:
-        self._optimiser.zero_grad()
+        shrink = self._backbone.shrink_micro_batches
+        total = sum(self._optimiser.gradient_of(lambda: self._backward(batch), shrink))
+        _, finite = self._optimiser.step(total, self._settings.learning_rate)
+        return total, finite
+
+    def _backward(self, batch: "_ValueBatch") -> float:
         total = 0.0
         for states in self._backbone.states(batch.turns, self._budget):
             # At unit scale, one learning rate suits the head whatever the model's activations are.
             values = nn.functional.rms_norm(states.hidden.float(), self._head.shape) @ self._head
             total += backward(batch.loss(states.indices, values, self._settings.clip))
-        _, finite = self._optimiser.step(total, self._settings.learning_rate)
-        return total, finite
+        return total
 
     def _estimate(self, episode: RankedEpisode, values: Tensor) -> Estimate:
         settings = self._settings

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -16,7 +16,7 @@ from mendgym.learn.credit import credit_turns, rank
 from mendgym.learn.critic import Critic
 from mendgym.learn.group import Group
 from mendgym.learn.objective import Objective, Terms
-from mendgym.learn.optimiser import Optimiser, backward, scheduled_rate, swapped
+from mendgym.learn.optimiser import Optimiser, backward, scheduled_rate, swapped, within_memory
 from mendgym.learn.settings import LearnSettings
 from mendgym.learn.trainable import TrainablePolicy
 from mendgym.learn.update import Update
@@ -119,7 +119,6 @@ class PolicyLearner:
             return Update(learning_rate=rate)
         passes = [self._pass(objective, taught, rate)]
         while passes[-1].applied and len(passes) < self._settings.updates_per_batch:
-            self._optimiser.zero_grad()
             passes.append(self._pass(objective, taught, rate))
         mean = statistics.fmean
         return Update(
@@ -136,25 +135,44 @@ class PolicyLearner:
         )
 
     def _pass(self, objective: Objective, taught: Sequence[Turn], rate: float) -> "_Pass":
-        terms, budget = Terms(), self._settings.micro_batch_tokens
-        for scores in self.policy.score(taught, 1.0, budget):
-            loss = -self._settings.guided_weight * scores.logprobs.sum() / objective.tokens
-            terms.loss += backward(loss)
-        imitation = [gradient.clone() for gradient in self._optimiser.gradients()]
-        for scores in self.policy.score(objective.turns, self._temperature, budget):
-            backward(objective.loss(scores, terms))
-        guided_share = _share(imitation, self._optimiser.gradients())
-        return _Pass(terms, guided_share, *self._optimiser.step(terms.loss, rate))
+        optimiser, shrink = self._optimiser, self.policy.shrink_micro_batches
+        budget, weight = self._settings.micro_batch_tokens, self._settings.guided_weight
+
+        def imitate() -> Terms:
+            batches = self.policy.score(taught, 1.0, budget)
+            return Terms(
+                sum(backward(-weight * b.logprobs.sum() / objective.tokens) for b in batches)
+            )
+
+        def reinforce() -> Terms:
+            terms = Terms()
+            for scores in self.policy.score(objective.turns, self._temperature, budget):
+                backward(objective.loss(scores, terms))
+            return terms
+
+        parts = optimiser.gradient_of(imitate, shrink) if taught else []
+        imitation = optimiser.gradients() if taught else []
+        parts += optimiser.gradient_of(reinforce, shrink)
+        guided_share = _share(imitation, optimiser.gradients())
+        for gradient, more in zip(optimiser.gradients(), imitation, strict=False):
+            gradient.add_(more)
+        terms = Terms(*map(sum, zip(*map(astuple, parts), strict=True)))
+        return _Pass(terms, guided_share, *optimiser.step(terms.loss, rate))
 
     @torch.no_grad()
-    def _score_reference(self, turns: Sequence[Turn]) -> list[Tensor]:
-        found: dict[int, Tensor] = {}
-        with swapped(self._optimiser.weights, self._reference):
+    def _score_reference(self, turns: Sequence[Turn]) -> dict[int, Tensor]:
+        """By index, for this rank's share."""
+
+        def score() -> dict[int, Tensor]:
+            found: dict[int, Tensor] = {}
             budget = self._settings.micro_batch_tokens
             for scores in self.policy.score(turns, self._temperature, budget):
                 lengths = [len(turns[index].sampled_ids) for index in scores.indices]
                 found.update(zip(scores.indices, scores.logprobs.split(lengths), strict=True))
-        return [found[index] for index in range(len(turns))]
+            return found
+
+        with swapped(self._optimiser.weights, self._reference):
+            return within_memory(score, self.policy.shrink_micro_batches)
 
     @torch.no_grad()
     def _update_average(self, step: int) -> None:
@@ -209,9 +227,6 @@ def _tokens(turns: Sequence[Turn]) -> int:
     return sum(len(turn.sampled_ids) for turn in turns)
 
 
-def _share(part: Sequence[Tensor], whole: Sequence[Tensor]) -> float:
-    if not part:
-        return 0.0
+def _share(part: Sequence[Tensor], rest: Sequence[Tensor]) -> float:
     part_norm = float(get_total_norm(part))
-    rest_norm = float(get_total_norm([a - b for a, b in zip(whole, part, strict=True)]))
-    return part_norm / (part_norm + rest_norm) if part_norm else 0.0
+    return part_norm and part_norm / (part_norm + float(get_total_norm(rest)))

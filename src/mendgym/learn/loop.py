@@ -1,5 +1,6 @@
 """The one training loop: collect, update, remember, validate, record, save."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+from mendgym.core import ranks
 from mendgym.core.errors import InfrastructureError, PluginError
 from mendgym.core.phases import timing_phases
 from mendgym.core.trajectory import require_some_result
@@ -54,7 +56,7 @@ class Stage:
         """Trains until a limit is reached. `on_step` also gets the fraction of the stage done."""
         saved, met = position, any(map(self.goal, self.log.history()[-1:]))
         with deferred_interrupts() as interrupted:
-            while self.limits.fraction_done(position) < 1 and not (met or interrupted.is_set()):
+            while self.limits.fraction_done(position) < 1 and not (met or _stops(interrupted)):
                 position, metrics = self._step(position)
                 met = self.goal(metrics)
                 on_step(metrics, 1.0 if met else self.limits.fraction_done(position))
@@ -77,7 +79,7 @@ class Stage:
             update = self.learner.update(groups, step, self.limits.fraction_done(position))
         for memory in self.memories:
             memory.observe(groups, step)
-        seconds = time.perf_counter() - started
+        seconds = ranks.agreed(time.perf_counter() - started)
 
         reached = position.after_step(len(groups), sum(group.episodes for group in groups), seconds)
         metrics = self.annotate(measure(groups, update, reached, seconds), groups)
@@ -95,6 +97,8 @@ class Stage:
         """For playing episodes, which leaves every part as it was at `position`."""
         try:
             yield
+        except ranks.LostRankError:
+            raise
         except (InfrastructureError, PluginError):
             self.log.checkpoint(position, self._save)
             raise
@@ -107,3 +111,10 @@ class Stage:
         self.learner.restore(folder, step)
         for part in filter(None, (self.validator, *self.memories)):
             part.restore(folder)
+
+
+def _stops(interrupted: threading.Event) -> bool:
+    """One rank's interruption is that of all."""
+    if stops := any(ranks.from_each(interrupted.is_set)):
+        interrupted.set()
+    return stops

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from mendgym.core import ranks
 from mendgym.core.policy import Turn
 from mendgym.learn.credit import CreditedTurn
 from mendgym.learn.losses import is_clipped, kl_loss, policy_loss, ratio
@@ -32,7 +33,7 @@ class Objective:
         credited: Sequence[CreditedTurn],
         imitated_tokens: int,
         settings: LearnSettings,
-        score_reference: Callable[[Sequence[Turn]], list[Tensor]],
+        score_reference: Callable[[Sequence[Turn]], dict[int, Tensor]],
     ) -> None:
         self._settings = settings
         # Turns without a gradient skip the pass but still count, or a lone informative group
@@ -44,7 +45,7 @@ class Objective:
 
         self._credited = [each for each in credited if self._has_gradient(each)]
         self.turns = [each.turn for each in self._credited]
-        self._reference = score_reference(self.turns) if settings.kl_weight else []
+        self._reference = score_reference(self.turns) if settings.kl_weight else {}
         self._old: dict[int, Tensor] = {}
 
     def loss(self, scores: Scores, terms: Terms) -> Tensor:
@@ -74,13 +75,12 @@ class Objective:
 
     def mismatch(self) -> Mismatch:
         """Known after the first pass. A replayed turn differs by its age, and is left out."""
-        return measure_mismatch(
-            [
-                old - old.new_tensor(self.turns[index].logprobs)
-                for index, old in self._old.items()
-                if not self._credited[index].replayed
-            ]
-        )
+        own = [
+            old.cpu() - torch.tensor(self.turns[index].logprobs)
+            for index, old in self._old.items()
+            if not self._credited[index].replayed
+        ]
+        return measure_mismatch([each for part in ranks.from_each(lambda: own) for each in part])
 
     def _has_gradient(self, each: CreditedTurn) -> bool:
         anchored = each.solved and self._settings.nll_weight > 0

@@ -1,18 +1,26 @@
 """Trainable weights with their optimiser, and any copies of them that training keeps."""
 
+import logging
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.distributed import all_reduce
 from torch.nn.utils import clip_grad_norm_
 
-from mendgym.core.errors import InputError
+from mendgym.core import ranks
+from mendgym.core.errors import InfrastructureError, InputError
 from mendgym.core.phases import phase
 from mendgym.learn.settings import LearnSettings
 from mendgym.learn.state import Weights, read_tensors, write_tensors
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _WEIGHT = "weight"
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
@@ -31,6 +39,23 @@ class Optimiser:
 
     def zero_grad(self) -> None:
         self._adam.zero_grad()
+
+    def gradient_of(self, passes: Callable[[], T], shrink: Callable[[], bool]) -> list[T]:
+        """Leaves the gradient of all ranks' backward passes, and returns each rank's result."""
+
+        def afresh() -> T:
+            self.zero_grad()
+            return passes()
+
+        results = ranks.from_each(lambda: within_memory(afresh, shrink))
+        for weight in self.weights.values():
+            if weight.grad is None:  # As on a rank whose share was empty.
+                weight.grad = torch.zeros_like(weight)
+        if ranks.world.size > 1:
+            with ranks.meeting():
+                for pending in [all_reduce(each, async_op=True) for each in self.gradients()]:
+                    pending.wait()
+        return results
 
     def gradients(self) -> list[Tensor]:
         return [weight.grad for weight in self.weights.values() if weight.grad is not None]
@@ -70,6 +95,20 @@ class Optimiser:
             if name in saved.get("step", {})
         }
         self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})
+
+
+def within_memory(work: Callable[[], T], shrink: Callable[[], bool]) -> T:
+    """Starts the work again, in smaller micro-batches, whenever the device runs out of memory."""
+    while True:
+        try:
+            return work()
+        except torch.OutOfMemoryError as error:
+            if not shrink():
+                raise InfrastructureError(
+                    "the device ran out of memory; lower model.memory_gb or rollout.max_tokens, "
+                    f"or try model.tuning=qlora ({error})"
+                ) from error
+        logger.warning("The device ran out of memory. Trying again with smaller micro-batches.")
 
 
 def scheduled_rate(settings: LearnSettings, step: int, fraction_done: float) -> float:

@@ -15,15 +15,21 @@ SERVED_MAX_TOKENS = 1024
 class ModelSettings(Settings):
     name: str = Field(default="HuggingFaceTB/SmolLM2-135M-Instruct", min_length=1)
     """A Hugging Face name, a model or adapter folder, or a run folder."""
+    tuning: Literal["lora", "qlora", "full"] = "lora"
+    """An adapter; an adapter on 4-bit weights; or all of the weights, held in float32."""
     lora_rank: PositiveInt = 16
     lora_alpha: PositiveInt = 32
     path: Literal["auto", "tree", "plain"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     memory_gb: PositiveFloat | None = None
     """What the model and its work may take on the device. By default, most of what it has."""
     context_size: PositiveInt | None = None
     """Use no more of the model's context than this many tokens."""
+    chat_template: str | None = None
+    """A Jinja file, to use instead of the model's own template."""
+    sharded: bool = False
+    """Spread the frozen weights over the processes, by FSDP. So does accelerate's FSDP setting."""
 
     @property
     def is_served(self) -> bool:

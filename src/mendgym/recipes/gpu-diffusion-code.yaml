@@ -1,10 +1,9 @@
 # LightningRL's published settings for code. Unmeasured: it has never been run.
-# Give tasks.train and tasks.eval, from mendgym tasks import. The rates are for all of the weights.
+# Give tasks.train and tasks.eval, from mendgym tasks import.
 run:
   steps: 80
 model:
   name: JetLM/SDAR-8B-Chat
-  tuning: full
 tasks:
   train: null
   eval: null
@@ -21,7 +20,7 @@ rollout:
   group_size: 32
   max_tokens: 8192
 learn:
-  learning_rate: 1.0e-6
+  learning_rate: 1.0e-5  # Published: 1e-6 for all of the weights, which one device cannot train.
   warmup_steps: 10
   advantage: decoupled
   reduction: sequence

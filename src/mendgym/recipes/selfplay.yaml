@@ -1,6 +1,6 @@
 # A breaker and a repairer learn in turns, on the built-in drift scripts. Tuned on drift-validation.
 run:
-  minutes: 25
+  steps: 32
 tasks:
   train: drift-train
   eval: drift-test

@@ -1,7 +1,7 @@
 """The one rollout function, for training and evaluation alike."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 
 from mendgym.core.environment import Environment, Observation, Outcome
@@ -20,6 +20,10 @@ class Episode:
     task: Task
     environment: Environment
     seed: int
+
+
+Player = Callable[[Sequence[Episode]], Coroutine[None, None, list[Trajectory]]]
+"""Whatever plays episodes to their ends, as `play` does with a policy."""
 
 
 async def play(policy: Policy, episodes: Sequence[Episode], sampling: Sampling) -> list[Trajectory]:

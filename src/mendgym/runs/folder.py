@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from mendgym.core.errors import InputError
 from mendgym.core.files import PARTIAL_SUFFIX, read_text, write_text
+from mendgym.core.ranks import by_first
 
 FORMAT = 1
 _LOCK = ".lock"
@@ -64,6 +65,7 @@ class RunFolder:
         if not self._was_there and not any(self.path.iterdir()):
             self.path.rmdir()
 
+    @by_first
     def reopen(self, config_text: str, outdated: Iterable[str]) -> None:
         """Marks the run as unfinished again, and drops the evaluations that no longer hold."""
         evaluations = (p for name in outdated for p in self.path.glob(f"episodes/{name}*.jsonl"))
@@ -71,6 +73,7 @@ class RunFolder:
             path.unlink(missing_ok=True)
         write_text(self.config, config_text)
 
+    @by_first
     def require_same_inputs(self, fingerprints: Mapping[str, str]) -> None:
         """Notes what the run began with, and later refuses to continue with anything else."""
         manifest = self.path / "run.json"
@@ -86,6 +89,14 @@ class RunFolder:
             if recorded["inputs"].get(name) != fingerprints.get(name):
                 raise InputError(f"{name} has changed since the run {self.path} began")
 
+    def read_summary(self) -> dict[str, Any] | None:
+        """None while the run is unfinished."""
+        try:
+            return dict(json.loads(read_text(self.summary))) if self.summary.exists() else None
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{self.summary} is damaged: {error}") from error
+
+    @by_first
     def write_summary(self, content: Mapping[str, Any]) -> dict[str, Any]:
         summary = {"format": FORMAT, **content}
         write_text(self.summary, json.dumps(summary, indent=2) + "\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mendgym.core.errors import InputError
 from mendgym.core.files import PARTIAL_SUFFIX, atomically, read_text, remove, write_records
+from mendgym.core.ranks import by_first
 from mendgym.core.trajectory import Trajectory
 from mendgym.runs.episodes import RecordedEpisode, read_episodes
 from mendgym.runs.metrics import StepMetrics
@@ -23,6 +24,7 @@ class StageLog:
         self._episodes = folder / "episodes"
         self._checkpoints = folder / "checkpoints"
 
+    @by_first
     def record(self, metrics: StepMetrics, played: Sequence[Trajectory]) -> None:
         if played:
             records = ({"step": metrics.step} | trajectory.record() for trajectory in played)
@@ -32,6 +34,7 @@ class StageLog:
             lines.flush()
             os.fsync(lines.fileno())
 
+    @by_first
     def history(self) -> list[StepMetrics]:
         return [StepMetrics(**json.loads(line)) for line in self._metrics.read_bytes().splitlines()]
 
@@ -40,6 +43,7 @@ class StageLog:
         for path in sorted(self._episodes.glob("step-*.jsonl")):
             yield from read_episodes(path)
 
+    @by_first
     def checkpoint(self, position: Position, save: Callable[[Path], None]) -> None:
         """An older checkpoint goes only once this one is whole."""
         target = self._checkpoints / _name(position.step)
@@ -53,6 +57,7 @@ class StageLog:
         for older in oldest_first[: -self._keep_checkpoints]:
             remove(older)
 
+    @by_first
     def position(self) -> Position:
         """That of the last checkpoint; the start, if there is none."""
         latest = max(self._checkpoints.glob("step-*"), key=_step_of, default=None)
@@ -68,6 +73,11 @@ class StageLog:
         position = self.position()
         if position.step:
             restore(self._checkpoints / _name(position.step), position.step)
+        self._drop_after(position)
+        return position
+
+    @by_first
+    def _drop_after(self, position: Position) -> None:
         for leftover in self._checkpoints.glob(f".*{PARTIAL_SUFFIX}"):
             remove(leftover)
         for episodes in self._episodes.glob("step-*.jsonl"):
@@ -77,7 +87,6 @@ class StageLog:
         with self._metrics.open("a+b") as lines:
             lines.seek(0)
             lines.truncate(sum(map(len, lines.readlines()[: position.step])))
-        return position
 
 
 def _name(step: int) -> str:

@@ -22,6 +22,10 @@ def contradictions(config: "TrainConfig") -> Iterator[str]:
         yield from _of_advantages(config)
     if not config.supervised_only:
         yield from _of_sampling(config)
+    if config.model.sharded and config.model.tuning != "lora":
+        yield "model.sharded needs model.tuning=lora"
+    if config.model.sharded and (config.critic.enabled or config.plays_itself):
+        yield "model.sharded holds one adapter, and a critic or a breaker would be a second"
     if config.diffusion.convert and not (config.supervised_only or config.supervised.epochs):
         yield "diffusion.convert needs supervised training; set supervised.epochs"
     if config.diffusion.shrink > 1 and config.learn.correct_mismatch:
@@ -185,6 +189,11 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
             "a batch's first update is never clipped, and learn.updates_per_batch is 1",
         ),
         (not config.dynamic.enabled, ["diffusion.min_tpf_spread"], "dynamic.enabled is false"),
+        (
+            config.model.tuning == "full",
+            named("model", "lora_rank lora_alpha"),
+            "no adapter is used",
+        ),
         (not learn.guided, ["learn.guided_weight"], "learn.guided is false"),
         (
             not (learn.correct_mismatch or config.replay.enabled),

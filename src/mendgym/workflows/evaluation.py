@@ -9,6 +9,7 @@ from typing import Any
 from mendgym.core.errors import InfrastructureError, InputError
 from mendgym.core.files import new_file, read_records, write_records
 from mendgym.core.policy import Policy, Sampling
+from mendgym.core.ranks import agreed, by_first
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.core.trajectory import Ending
@@ -88,16 +89,21 @@ def evaluate_stage(
     """Greedy results of a run's weights at `step`, kept in `path` so that a resume reuses them."""
     decoding = [repr(each.denoising)] if (each := as_diffusion(policy)) else []
     keys = [f"{derive_seed(conditions(task, rollout), step, *decoding):x}" for task in tasks]
-    records = [record for _, record in read_records(path)] if path.exists() else []
+    records = _stored(path)
     has_gaps = any(record.get("ending") == Ending.INFRASTRUCTURE for record in records)
     if has_gaps or [record.get("key") for record in records] != keys:
         logger.info("Evaluating %d held-out tasks (%s)", len(tasks), path.stem)
         _require_some_result(played := _play(policy, tasks, rollout, is_sampled))
         records = [each | {"key": key} for each, key in zip(played, keys, strict=True)]
-        write_records(path, records)
+        by_first(write_records)(path, records)
     solved = sum(record["solved"] for record in records)
     logger.info("Held out (%s): %d of %d solved", path.stem, solved, len(records))
     return _attempts(tasks, records)
+
+
+@by_first
+def _stored(path: Path) -> list[Json]:
+    return [record for _, record in read_records(path)] if path.exists() else []
 
 
 def _play(
@@ -112,7 +118,7 @@ def _play(
     sampling = Sampling(rollout.max_tokens, rollout.temperature * is_sampled, rollout.top_p)
     started, turns = time.perf_counter(), rollout.max_turns
     groups = play_groups(policy, tasks, sampling, size=samples, max_turns=turns, seed=seed)
-    share = (time.perf_counter() - started) / (len(tasks) * samples)
+    share = agreed(time.perf_counter() - started) / (len(tasks) * samples)
     timing = {"seconds": share} if as_diffusion(policy) else {}
     return [each.record() | timing for group in groups for each in group]
 

@@ -4,9 +4,11 @@ import textwrap
 from pathlib import Path
 
 from mendgym.core.files import read_records
+from mendgym.core.ranks import by_first
 from mendgym.workflows.results import Json
 
 
+@by_first
 def first_failure(evaluation: Path) -> str | None:
     for _, episode in read_records(evaluation):
         if not episode["solved"]:
@@ -14,6 +16,7 @@ def first_failure(evaluation: Path) -> str | None:
     return None
 
 
+@by_first
 def first_gain(before: Path, after: Path) -> str | None:
     for (_, old), (_, new) in zip(read_records(before), read_records(after), strict=True):
         if new["solved"] and not old["solved"]:

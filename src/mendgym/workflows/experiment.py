@@ -4,8 +4,10 @@ import logging
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mendgym.core import ranks
 from mendgym.core.files import atomically
 from mendgym.core.seeds import derive_seed
 from mendgym.kinds.registry import kind_of
@@ -28,6 +30,7 @@ from mendgym.workflows.vetting import CHECKED_AHEAD
 if TYPE_CHECKING:
     from mendgym.learn.critic import Critic
     from mendgym.learn.loop import Stage
+    from mendgym.policies.local.policy import LocalPolicy
     from mendgym.workflows.stages import Stages
 
 logger = logging.getLogger(__name__)
@@ -86,8 +89,7 @@ class Experiment:
             stage, reached = self._reinforce(taught.seconds, summary)
         if stage.validator and config.eval.keep_best:
             summary["best"] = stage.validator.best.model_dump(include={"step", "rate"})
-        with atomically(run.model) as draft:
-            self._policy.save(draft)
+        save_model(self._policy, run.model)
         after, summary["after"] = self._evaluate("after", taught.step + reached.step)
         if after and (example := first_gain(run.evaluation("before"), run.evaluation("after"))):
             logger.info("%s", example)
@@ -155,7 +157,8 @@ class Experiment:
         if position.step:
             logger.info("Restored the %s stage at step %d", name, position.step)
         settings = config.model_dump(mode="json")
-        with tracking(config.run.trackers, self._run.path, name, settings) as track:
+        trackers = () if ranks.world.rank else config.run.trackers
+        with tracking(trackers, self._run.path, name, settings) as track:
 
             def report(metrics: StepMetrics, fraction_done: float) -> None:
                 track(metrics)
@@ -197,6 +200,12 @@ class Experiment:
         taught = (example.task for example in self._examples)
         distinct = {id(task): task for task in (*reinforced, *taught)}
         return self._material.report_overlap(list(distinct.values()))
+
+
+@ranks.by_first
+def save_model(policy: "LocalPolicy", folder: Path) -> None:
+    with atomically(folder) as draft:
+        policy.save(draft)
 
 
 def _late_explained_variance(steps: Sequence[StepMetrics]) -> float | None:

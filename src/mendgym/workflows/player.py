@@ -51,7 +51,7 @@ class Player:
             )
         elif (run := RunFolder(Path(name))).exists:
             config = config_of_run(run)
-            here = {"name": str(name), "device": "auto", "memory_gb": None}
+            here = {"name": str(name), "device": "auto", "memory_gb": None, "chat_template": None}
             model, rollout = config.model.model_copy(update=here), config.rollout
             research_steps = config.tasks.research_steps
             decoding = config.diffusion.model_dump(include=set(Denoising.model_fields)) | decoding

@@ -38,12 +38,20 @@ _KEYS = list(_DEFAULTS)
 _FOLDER_KEYS = ("run.dir", "supervised.source")
 _TASK_KEYS = tuple(f"tasks.{split}" for split in SPLITS)
 _SIDE_KEYS = ("selfplay.breaker", "selfplay.repairer")
-_PATH_KEYS = (*_FOLDER_KEYS, *_TASK_KEYS, *_SIDE_KEYS, "model.name", "critic.model")
+_PATH_KEYS = (
+    *_FOLDER_KEYS,
+    *_TASK_KEYS,
+    *_SIDE_KEYS,
+    "model.name",
+    "model.chat_template",
+    "critic.model",
+)
 _FIXED_KEYS = (
     "run.dir",
     "run.method",
     "run.seed",
     "model.name",
+    "model.tuning",
     "model.lora_rank",
     "model.lora_alpha",
     "diffusion.convert",
@@ -94,7 +102,8 @@ def _new_config(
     name: str, method: Method, written: _Values, given: _Values, shipped: bool
 ) -> TrainConfig:
     folder = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    values = _layered({"run.dir": folder, "run.method": method, "run.epochs": 1}, written, given)
+    basics = {"run.dir": folder, "run.method": method, "run.epochs": 1}
+    values = _layered(basics, written, _from_launcher(), given)
     if method == "reinforcement" and values.get("supervised.source"):
         values.setdefault("supervised.epochs", 1)
 
@@ -114,7 +123,7 @@ def config_of_run(run: RunFolder, overrides: Sequence[str] = ()) -> TrainConfig:
     original, given = _validated(stored), _from_overrides(overrides)
     if original.supervised_only:
         given = without_synonyms(given)
-    config = _validated(_layered(stored, given))
+    config = _validated(_layered(stored, _from_launcher(), given))
     before, after = (dict(_flatten(each.model_dump())) for each in (original, config))
     for key in _FIXED_KEYS:
         if before[key] != after[key]:
@@ -143,6 +152,13 @@ def _warn_of_unused(config: TrainConfig, given: Collection[str]) -> None:
     for key, reason in without_effect(config).items():
         if key in given:
             logger.warning("%s has no effect: %s.", key, reason)
+
+
+def _from_launcher() -> _Values:
+    """What `accelerate launch` was configured with."""
+    if os.environ.get("ACCELERATE_DEEPSPEED_ZERO_STAGE", "0") != "0":
+        raise InputError("DeepSpeed can only launch a run, at ZeRO stage 0; use FSDP to shard it")
+    return {"model.sharded": True} if os.environ.get("ACCELERATE_USE_FSDP") == "true" else {}
 
 
 def _from_file(path: Path) -> _Values:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from mendgym.core import ranks
 from mendgym.core.errors import InfrastructureError, InputError, PluginError
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.stage_log import StageLog
@@ -81,7 +82,7 @@ def resume(
             f"{run.path} is a run of {config.run.method}{'' if config.collects else ' learning'}; "
             f"continue it with: {_resume_command(run, config)}"
         )
-    with run.locked(), _resumable(run, config):
+    with ranks.joined(), ranks.entered_by_first(run.locked()), _resumable(run, config):
         stored = config_of_run(run)
         _require_same_earlier_stages(run, config, stored)
         experiment = _prepared(config, run, on_step)
@@ -94,18 +95,25 @@ def resume(
 
 
 def _start(config: TrainConfig, on_step: StepListener | None) -> Json:
-    with RunFolder(config.folder).created(config.to_yaml()) as run, _resumable(run, config):
-        try:
-            experiment = _prepared(config, run, on_step)
-        except InputError:
-            run.abandon()  # So that the corrected command can use the same folder.
-            raise
-        return experiment.carry_out()
+    with ranks.joined():
+        config = ranks.agreed(config)  # The default folder's name has the time in it.
+        run = RunFolder(config.folder)
+        with ranks.entered_by_first(run.created(config.to_yaml())), _resumable(run, config):
+            try:
+                experiment = _prepared(config, run, on_step)
+            except InputError:
+                if ranks.world.rank == 0:
+                    run.abandon()  # So that the corrected command can use the same folder.
+                raise
+            return experiment.carry_out()
 
 
 def _prepared(
     config: TrainConfig, run: RunFolder, on_step: StepListener | None
 ) -> Experiment | Collection:
+    if config.collects and ranks.world.size > 1:
+        raise InputError("a collection runs in one process; raise served.concurrency instead")
+    on_step = None if ranks.world.rank else on_step
     if config.plays_itself:
         return SelfPlayExperiment(config, run, on_step)
     return (Collection if config.collects else Experiment)(config, run, on_step)

@@ -12,6 +12,8 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from transformers import GradientCheckpointingLayer, PreTrainedModel
 
+from mendgym.policies.local.quantised import is_quantised
+
 
 def linear_layers(module: nn.Module) -> Iterator[nn.Module]:
     """Those that are bare or under an ordinary LoRA. Any other adapter runs as it is."""
@@ -23,6 +25,14 @@ def linear_layers(module: nn.Module) -> Iterator[nn.Module]:
     elif not isinstance(module, BaseTunerLayer):
         for child in module.children():
             yield from linear_layers(child)
+
+
+def expandable_layers(model: nn.Module) -> Iterator[nn.Module]:
+    """Adapted 4-bit layers on a CPU, where expanding them for every pass would take most of it."""
+    for layer in (each for each in model.modules() if hasattr(each, "lora_A")):
+        weight: Any = layer.weight
+        if is_quantised(weight) and weight.device.type == "cpu" and not layer.lora_variant:
+            yield layer
 
 
 def view_with(model: PreTrainedModel, layers: Mapping[int, nn.Module]) -> PreTrainedModel:

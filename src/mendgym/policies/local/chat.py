@@ -3,15 +3,12 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, cast
 
-from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
-from mendgym.core.errors import InputError
 from mendgym.core.policy import Conversation, Message
-from mendgym.core.tools import Json, Tool
+from mendgym.policies.local.templates import ChatTemplate
 from mendgym.policies.messages import with_native_calls, with_tools_as_text
 
 # A Unicode noncharacter, so absent from real text. It marks where encoding must be split.
@@ -21,7 +18,9 @@ _SEAM = "\ufdd0"
 class ChatCodec:
     def __init__(self, tokenizer: PreTrainedTokenizerBase, end_ids: Collection[int]) -> None:
         self._tokenizer = tokenizer
-        self._end_ids = frozenset(end_ids)
+        self._template = ChatTemplate(tokenizer)
+        self.end_of_turn = cast(int, self._template.end_of_turn)
+        self.end_ids = frozenset([*end_ids, self.end_of_turn])
         controls = [
             str(token) for token in tokenizer.added_tokens_decoder.values() if token.special
         ]
@@ -43,12 +42,12 @@ class ChatCodec:
             ids = self._encode(self._defuse(reply.removeprefix(conversation.opening)))
         if self.is_complete(conversation, ids):
             return ids
-        return (*ids, cast(int, self._tokenizer.eos_token_id))
+        return (*ids, self.end_of_turn)
 
     def is_complete(self, conversation: Conversation, sampled: Sequence[int]) -> bool:
         if not sampled:
             return False
-        if sampled[-1] in self._end_ids:
+        if sampled[-1] in self.end_ids:
             return True
         # A token is at least one byte, so a stop string spans no more tokens than it has bytes.
         return any(
@@ -56,45 +55,30 @@ class ChatCodec:
         )
 
     def reply_text(self, conversation: Conversation, sampled: Sequence[int]) -> str:
-        text = self._decode([token for token in sampled if token not in self._end_ids])
+        text = self._decode([token for token in sampled if token not in self.end_ids])
         for stop in conversation.stop:
             before, found, _ = text.partition(stop)
             text = before + found
         return conversation.opening + text
 
     def _render(self, conversation: Conversation, *, awaits_reply: bool = True) -> str:
-        tools = [tool.schema for tool in conversation.tools if self._template_has_tools]
+        tools = [tool.schema for tool in conversation.tools if self._template.has_tools]
         if tools:
             messages = with_native_calls(conversation)
         else:
             messages = list(map(vars, with_tools_as_text(conversation)))
-        return self._apply_template(self._all_defused(messages), tools, awaits_reply)
-
-    def _apply_template(self, messages: list[Json], tools: list[Any], awaits_reply: bool) -> str:
-        try:
-            text = self._tokenizer.apply_chat_template(
-                messages, tools or None, tokenize=False, add_generation_prompt=awaits_reply
-            )
-        except TemplateError as error:
-            raise InputError(f"the model's chat template refuses the prompt: {error}") from error
-        return cast(str, text)
-
-    @cached_property
-    def _template_has_tools(self) -> bool:
-        probe = Tool("mendgym_probe", "", ())
-        asked = [{"role": "user", "content": "?"}]
-        return probe.name in self._apply_template(asked, [probe.schema], awaits_reply=True)
+        return self._template.render(self._all_defused(messages), tools, awaits_reply)
 
     def _native_call_ids(self, conversation: Conversation, reply: str) -> tuple[int, ...]:
         """The reply as the template itself would write it; empty where it cannot be told."""
-        if not (conversation.tools and self._template_has_tools):
+        if not (conversation.tools and self._template.has_tools):
             return ()
         answered = (*conversation.messages, Message("assistant", reply))
         whole = self._render(replace(conversation, messages=answered), awaits_reply=False)
         if not whole.startswith(asked := self._render(conversation)):
             return ()
         ids = self._encode(whole.removeprefix(asked))
-        return next((ids[: n + 1] for n, token in enumerate(ids) if token in self._end_ids), ())
+        return next((ids[: n + 1] for n, token in enumerate(ids) if token in self.end_ids), ())
 
     def _all_defused(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -55,11 +55,11 @@ _COARSE = Grain(
 
 
 def choose_device(requested: str) -> torch.device:
-    if requested == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if requested == "cuda" and not torch.cuda.is_available():
-        raise InputError("model.device=cuda, but PyTorch finds no CUDA device")
-    return torch.device(requested)
+    found = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    name = next(filter(found.get, found)) if requested == "auto" else requested
+    if not found[name]:
+        raise InputError(f"model.device={name}, but PyTorch finds no {name.upper()} device")
+    return torch.device(name, torch.cuda.current_device()) if name == "cuda" else torch.device(name)
 
 
 def choose_dtype(requested: str, device: torch.device) -> torch.dtype:
@@ -68,6 +68,8 @@ def choose_dtype(requested: str, device: torch.device) -> torch.dtype:
         return torch.bfloat16 if requested == "bfloat16" else torch.float32
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
+    elif device.type == "mps":
+        native = False  # Only the later chips have it, and PyTorch does not say which this is.
     else:
         features = torch.cpu.get_capabilities()
         native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
@@ -78,9 +80,12 @@ def memory_bytes(device: torch.device) -> int:
     """All that it has, not what is free now, so that a resumed run makes the same choices."""
     if device.type == "cuda":
         return int(torch.cuda.get_device_properties(device).total_memory)
+    if device.type == "mps":
+        return int(torch.mps.recommended_max_memory())
     limits = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min([installed, *(int(limit) for limit in limits if limit.isdigit())])
+    sharers = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    return min([installed, *(int(limit) for limit in limits if limit.isdigit())]) // sharers
 
 
 def keep_freed_memory() -> None:

@@ -1,10 +1,11 @@
 """From a model's name to a policy."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import torch
 import transformers
@@ -18,16 +19,22 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
+from mendgym.core import ranks
 from mendgym.core.errors import InputError
+from mendgym.core.files import read_text
+from mendgym.policies.local import quantised
 from mendgym.policies.local.attention import tree_obstacle
 from mendgym.policies.local.diffusion.checkpoints import choose_layout, read_config
 from mendgym.policies.local.diffusion.policy import DiffusionPolicy
 from mendgym.policies.local.hardware import choose_device, choose_dtype, keep_freed_memory
 from mendgym.policies.local.memory import MemoryPlan, Shape
 from mendgym.policies.local.policy import LocalPolicy
+from mendgym.policies.local.sharding import shard
 from mendgym.policies.settings import DiffusionSettings, ModelSettings
 
 logger = logging.getLogger(__name__)
+
+_NOT_FOR_TEXT = r"(.*\.)?(visual|(embed_)?(vision|audio)\w*|multi_modal_projector)\..*"
 
 
 def load_policy(
@@ -39,39 +46,33 @@ def load_policy(
     """With `training_seed`, the policy has a trainable adapter: the model's own, or a new one."""
     keep_freed_memory()
     transformers.logging.disable_progress_bar()
-    device = choose_device(settings.device)
-    dtype = choose_dtype(settings.precision, device)
-    has_adapter = (Path(settings.name) / "adapter_config.json").is_file()
-    base_name, rank = settings.name, settings.lora_rank
-    if has_adapter:
-        with _loading(settings.name):
-            adapter = PeftConfig.from_pretrained(settings.name)
-        base_name, rank = str(adapter.base_model_name_or_path), getattr(adapter, "r", rank)
+    base_name, rank = _base_and_rank(settings)
     with _loading(base_name):
         config = read_config(base_name)
         shape = Shape.of(config)
-    has_tokenizer = (Path(settings.name) / "tokenizer_config.json").is_file()
-    tokenizer = _load_tokenizer(settings.name if has_tokenizer else base_name, config)
+    tokenizer = _load_tokenizer(settings, base_name, config)
     diffusion = diffusion or DiffusionSettings()
     layout = choose_layout(settings.name, config, tokenizer, diffusion)
-    tree, trains = _chooses_tree(config, settings), training_seed is not None
-    if layout and not tree:
-        obstacle = tree_obstacle(config) or "model.path is plain"
-        raise InputError(f"a diffusion model needs the prefix tree, but {obstacle}")
-    memory = MemoryPlan(shape, device, dtype, tree, rank if trains else 0, settings.memory_gb)
-    memory.require_room(prompt=0, reply=0)  # Before the weights are read, which could be fatal.
-    with _loading(base_name):
-        base = AutoModelForCausalLM.from_pretrained(
-            base_name, config=config, dtype=dtype, use_safetensors=True, trust_remote_code=False
-        )
+    shards = ranks.world.size if settings.sharded else 1
+    tree = _chooses_tree(config, settings, shards, is_needed=layout is not None)
 
-    model: PreTrainedModel | PeftModel = base
-    if has_adapter:
-        with _loading(settings.name):
-            model = PeftModel.from_pretrained(base, settings.name, is_trainable=trains)
-    elif training_seed is not None:
-        model = _with_new_adapter(base, settings, training_seed)
-    model.to(device)
+    device = choose_device(settings.device)
+    dtype = choose_dtype(settings.precision, device)
+    rank = 0 if training_seed is None else rank
+    memory = MemoryPlan(
+        shape, device, dtype, tree, rank, settings.memory_gb, settings.tuning, shards
+    )
+    memory.require_room(prompt=0, reply=0)  # Before the weights are read, which could be fatal.
+    model = _adapted(_load_base(base_name, config, memory), settings, training_seed)
+    if shards > 1:
+        shard(
+            cast(
+                PreTrainedModel, model.get_base_model() if isinstance(model, PeftModel) else model
+            ),
+            device,
+        )
+    else:
+        model.to(device)
 
     path, precision = "prefix-tree" if tree else "plain", str(dtype).removeprefix("torch.")
     logger.info("Loaded %s: %s, %s, %s path", settings.name, device, precision, path)
@@ -80,6 +81,46 @@ def load_policy(
     if settings.context_size and policy.fits(settings.context_size):
         policy.context_limit = settings.context_size
     return policy
+
+
+def _has_adapter(settings: ModelSettings) -> bool:
+    return (Path(settings.name) / "adapter_config.json").is_file()
+
+
+def _base_and_rank(settings: ModelSettings) -> tuple[str, int]:
+    if not _has_adapter(settings):
+        return settings.name, settings.lora_rank
+    with _loading(settings.name):
+        adapter = PeftConfig.from_pretrained(settings.name)
+    return str(adapter.base_model_name_or_path), getattr(adapter, "r", settings.lora_rank)
+
+
+def _load_base(name: str, config: PreTrainedConfig, memory: MemoryPlan) -> PreTrainedModel:
+    # Updates to bfloat16 weights would mostly round away.
+    options: dict[str, Any] = {"dtype": torch.float32 if memory.tuning == "full" else memory.dtype}
+    if memory.tuning == "qlora":
+        options |= quantised.loading_options(memory.device, memory.dtype)
+    with _loading(name):
+        base = AutoModelForCausalLM.from_pretrained(
+            name, config=config, use_safetensors=True, trust_remote_code=False, **options
+        )
+    quantised.keep_layout(base)
+    return base
+
+
+def _adapted(
+    base: PreTrainedModel, settings: ModelSettings, seed: int | None
+) -> PreTrainedModel | PeftModel:
+    model: Any = base
+    if _has_adapter(settings):
+        with _loading(settings.name):
+            model = PeftModel.from_pretrained(base, settings.name, is_trainable=seed is not None)
+    if settings.tuning == "full":
+        whole: PreTrainedModel = model if model is base else model.merge_and_unload()
+        for name, weight in whole.named_parameters():
+            weight.requires_grad_(seed is not None and not re.fullmatch(_NOT_FOR_TEXT, name))
+        return whole
+    return _with_new_adapter(base, settings, seed) if model is base and seed is not None else model
 
 
 @contextmanager
@@ -91,13 +132,21 @@ def _loading(name: str) -> Iterator[None]:
         raise InputError(f"cannot load the model {name!r}: {cause}") from error
 
 
-def _load_tokenizer(name: str, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
+def _load_tokenizer(
+    settings: ModelSettings, base_name: str, config: PreTrainedConfig
+) -> PreTrainedTokenizerBase:
+    name = settings.name if (Path(settings.name) / "tokenizer_config.json").is_file() else base_name
     with _loading(name):
         tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(
             name, config=config, trust_remote_code=False
         )
+    if settings.chat_template:
+        tokenizer.chat_template = read_text(Path(settings.chat_template))
     if not tokenizer.chat_template:
-        raise InputError(f"the model {name!r} has no chat template; use an instruction-tuned one")
+        raise InputError(
+            f"the model {name!r} has no chat template; use an instruction-tuned one, or give a "
+            "Jinja file as model.chat_template (for eval, as chat_template.jinja in its folder)"
+        )
     return tokenizer
 
 
@@ -107,18 +156,22 @@ def _with_new_adapter(base: PreTrainedModel, settings: ModelSettings, seed: int)
         r=settings.lora_rank,
         lora_alpha=settings.lora_alpha,
         target_modules="all-linear",
+        exclude_modules=None if base.config.get_text_config() is base.config else _NOT_FOR_TEXT,
     )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         return cast(PeftModel, get_peft_model(base, config))
 
 
-def _chooses_tree(config: PreTrainedConfig, settings: ModelSettings) -> bool:
-    if settings.path == "plain":
-        return False
-    obstacle = tree_obstacle(config)
+def _chooses_tree(
+    config: PreTrainedConfig, settings: ModelSettings, shards: int, *, is_needed: bool
+) -> bool:
+    obstacle = "the weights are sharded" if shards > 1 else tree_obstacle(config)
+    if is_needed and (obstacle or settings.path == "plain"):
+        reason = obstacle or "model.path is plain"
+        raise InputError(f"a diffusion model needs the prefix tree, but {reason}")
     if obstacle and settings.path == "tree":
         raise InputError(f"model.path=tree is not possible: {obstacle}")
-    if obstacle:
+    if obstacle and settings.path == "auto":
         logger.info("Using the slower plain path: %s", obstacle)
-    return obstacle is None
+    return obstacle is None and settings.path != "plain"

@@ -17,13 +17,19 @@ _GB = 1e9
 _USABLE_SHARE = 0.85
 _RUNTIME_BYTES = 0.45 * _GB
 """Python and PyTorch themselves, or a GPU's context."""
-_ADAPTER_COPIES = 7
+_NF4_BYTES = 0.5625
+_TRAINED_COPIES = 7
 """The weights, two gradients, two moments, the average and the reference, all in float32."""
 
 
 def head_width(config: PreTrainedConfig) -> int:
     width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     return int(width)
+
+
+def _keys_and_values(layer: PreTrainedConfig) -> int:
+    heads = getattr(layer, "num_key_value_heads", None) or getattr(layer, "num_attention_heads", 0)
+    return heads and 2 * heads * head_width(layer)
 
 
 @dataclass(frozen=True)
@@ -53,9 +59,6 @@ class Shape:
             for weight in module.parameters(recurse=False)
             if weight.ndim >= 2
         ]
-        key_heads = getattr(text, "num_key_value_heads", None) or getattr(
-            text, "num_attention_heads", 0
-        )
         return cls(
             weights=model.num_parameters(),
             linear_weights=sum(weight.numel() for weight in [*matrices, head.weight]),
@@ -63,7 +66,7 @@ class Shape:
             layers=text.num_hidden_layers,
             hidden=text.hidden_size,
             vocabulary=head.out_features,
-            keys_and_values=key_heads and 2 * text.num_hidden_layers * key_heads * head_width(text),
+            keys_and_values=sum(map(_keys_and_values, text.per_layer_config)),
         )
 
 
@@ -78,6 +81,8 @@ class MemoryPlan:
     trained_rank: int
     """Zero where nothing is trained."""
     gigabytes: float | None = None
+    tuning: str = "lora"
+    shards: int = 1
 
     @property
     def cached_tokens(self) -> int:
@@ -122,6 +127,9 @@ class MemoryPlan:
         ):
             if plan._needed(tokens) <= self._budget:
                 yield setting
+        for tuning in {"full": ["lora"], "lora": ["qlora"]}.get(self.tuning, []):
+            if replace(self, tuning=tuning)._needed(tokens) <= self._budget:
+                yield f"model.tuning={tuning}"
         shorter = (n for n in range(reply, 15, -1) if self._needed(prompt + n) <= self._budget)
         if longest := next(shorter, None):
             yield f"replies of {longest} tokens (rollout.max_tokens)"
@@ -141,10 +149,21 @@ class MemoryPlan:
     @property
     def _resident(self) -> float:
         shape = self.shape
-        weights = shape.weights + (shape.linear_weights if self.tree else 0)
-        adapter = 4 * _ADAPTER_COPIES * self.trained_rank * shape.linear_widths
+        size = 4 if self.tuning == "full" else self.dtype.itemsize
+        weights = float(size * shape.weights)
+        if self.tuning == "qlora":
+            weights -= (size - _NF4_BYTES) * (
+                shape.linear_weights - shape.hidden * shape.vocabulary
+            )
+        merges = self.tree and (self.tuning != "qlora" or self.device.type == "cpu")
+        merged = size * shape.linear_weights * merges
+        trained = self.trained_rank * shape.linear_widths
+        if trained and self.tuning == "full":
+            weights, trained = 0, shape.weights
         logits = 4 * Grain.of(self.device).pass_nodes * shape.vocabulary
-        return _RUNTIME_BYTES + self.dtype.itemsize * weights + adapter + logits
+        return (
+            _RUNTIME_BYTES + weights / self.shards + merged + 4 * _TRAINED_COPIES * trained + logits
+        )
 
     @property
     def _cached_token(self) -> int:

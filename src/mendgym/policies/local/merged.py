@@ -3,18 +3,19 @@
 from typing import Any
 
 import torch
-from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from mendgym.policies.local.adapted import linear_layers, view_with
+from mendgym.policies.local.adapted import expandable_layers, linear_layers, view_with
+from mendgym.policies.local.quantised import expanded
 
 
 class MergedModel:
     """One matrix product per layer instead of three. The base weights are never written to."""
 
     def __init__(self, model: PreTrainedModel) -> None:
-        self._layers = {id(layer): _MergedLinear(layer) for layer in linear_layers(model)}
+        layers = (*linear_layers(model), *expandable_layers(model))
+        self._layers = {id(layer): _MergedLinear(layer) for layer in layers}
         self._model = view_with(model, self._layers)
 
     def release(self) -> None:
@@ -37,12 +38,14 @@ class _MergedLinear(nn.Module):
         super().__init__()
         self._source = source
         self._bias: Tensor | None = source.bias
-        self.adapted_weights: int = source.weight.numel() if isinstance(source, LoraLinear) else 0
+        self.adapted_weights: int = (
+            source.in_features * source.out_features * hasattr(source, "lora_A")
+        )
         self.merged: Tensor | None = None
 
     @torch.no_grad()
     def merge(self, scratch: Tensor) -> None:
-        source, weight = self._source, self._source.weight.detach()
+        source, weight = self._source, expanded(self._source.weight)
         if self.adapted_weights:
             (name,) = source.active_adapters
             down, up = source.lora_A[name].weight.float(), source.lora_B[name].weight.float()

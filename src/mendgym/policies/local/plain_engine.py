@@ -54,7 +54,7 @@ class PlainEngine:
             targets, target_mask = self._pad_left([turns[index].sampled_ids for index in indices])
             yield indices, inputs, targets, target_mask.bool()
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def _decode(self, replies: Sequence[PendingReply], sampling: Sampling) -> None:
         ids, mask = self._pad_left([reply.context for reply in replies])
         cache = None

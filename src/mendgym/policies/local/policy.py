@@ -5,6 +5,7 @@ import random
 import re
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -16,8 +17,10 @@ from safetensors import SafetensorError
 from torch import nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from mendgym.core import ranks
 from mendgym.core.phases import phase
 from mendgym.core.policy import Conversation, Finish, Request, Sampling, Turn
+from mendgym.policies.local import exporting
 from mendgym.policies.local.adapted import recomputing_layers
 from mendgym.policies.local.chat import ChatCodec
 from mendgym.policies.local.engine import Engine, Scores, States
@@ -27,7 +30,7 @@ from mendgym.policies.local.pending import PendingReply
 from mendgym.policies.local.plain_engine import PlainEngine
 from mendgym.policies.local.tree_engine import TreeEngine
 
-T = TypeVar("T")
+T = TypeVar("T", Scores, States)
 
 _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
 
@@ -42,10 +45,13 @@ class LocalPolicy:
         self.memory = memory
         self._tokenizer = tokenizer
         self._version = 0
+        self._most_nodes: int | None = None
+        self._last_nodes = 0
         self._hold(model)
         self._codec = ChatCodec(tokenizer, _end_ids(self._network, tokenizer))
         text_config = self._network.config.get_text_config()
         self.context_limit: int | None = getattr(text_config, "max_position_embeddings", None)
+        self.base_name = str(self._network.name_or_path)
         self.width: int = self._network.get_output_embeddings().in_features
 
     async def replies(
@@ -97,11 +103,23 @@ class LocalPolicy:
     def score(
         self, turns: Sequence[Turn], temperature: float, budget: int | None
     ) -> Iterator[Scores]:
-        """The sampled tokens' log-probabilities, with gradients, in micro-batches."""
-        return self._micro_batches(partial(self._engine.score, turns, temperature), turns, budget)
+        """The sampled tokens' log-probabilities, with gradients, in micro-batches.
+
+        Of several ranks, each gets only its own share of the turns.
+        """
+        return self._micro_batches(
+            lambda own, n: self._engine.score(own, temperature, n), turns, budget
+        )
 
     def states(self, turns: Sequence[Turn], budget: int | None) -> Iterator[States]:
-        return self._micro_batches(partial(self._engine.states, turns), turns, budget)
+        return self._micro_batches(self._engine.states, turns, budget)
+
+    def shrink_micro_batches(self) -> bool:
+        """After running out of memory. False if they cannot shrink, as when ranks move in step."""
+        if self._most_nodes == 1 or self.memory.shards > 1:
+            return False
+        self._most_nodes = max(self._last_nodes // 2, 1)
+        return True
 
     def twin(self) -> Self:
         # Seeding deepcopy's memo shares the frozen weights.
@@ -134,12 +152,20 @@ class LocalPolicy:
         return len(turn.context_ids) + len(turn.sampled_ids)
 
     def _micro_batches(
-        self, read: Callable[[int], Iterator[T]], turns: Sequence[Turn], budget: int | None
+        self,
+        read: Callable[[Sequence[Turn], int], Iterator[T]],
+        turns: Sequence[Turn],
+        budget: int | None,
     ) -> Iterator[T]:
-        device, dtype = self._network.device, self._network.dtype
+        device, dtype = self.memory.device, self.memory.dtype
         longest = max(map(self._nodes, turns), default=0)
         room, recompute = self.memory.micro_batch(longest)
-        batches = read(min(room, budget or Grain.of(device).micro_batch_tokens))
+        size = min(room, budget or Grain.of(device).micro_batch_tokens, self._most_nodes or room)
+        self._last_nodes, recompute = size, recompute or (self._most_nodes or longest) < longest
+        own: Sequence[int] = range(len(turns))
+        if ranks.world.size > 1:  # Sorted, so that turns which share a prefix stay together.
+            own = ranks.share(sorted(own, key=lambda index: turns[index].context_ids))
+        batches = read([turns[index] for index in own], size)
         while True:
             # The adapter is float32 whatever the base is. Backward passes run outside autocast.
             autocast = torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
@@ -147,8 +173,10 @@ class LocalPolicy:
             with phase("forward"), autocast, layers:
                 batch = next(batches, None)
             if batch is None:
-                return
-            yield batch
+                break
+            yield replace(batch, indices=[own[index] for index in batch.indices])
+        if self.memory.shards > 1:
+            ranks.agreed(None)  # The others' passes need this rank's slices until they are done.
 
     def trainable_weights(self) -> dict[str, nn.Parameter]:
         weights = self._model.named_parameters()
@@ -164,6 +192,17 @@ class LocalPolicy:
         except SafetensorError as error:  # How it reports a full disk.
             raise OSError(f"cannot write the model: {error}") from error
         self._tokenizer.save_pretrained(folder)
+
+    def export(self, folder: Path, *, adapter_only: bool) -> None:
+        """The policy cannot be used afterwards."""
+        if not adapter_only:
+            self._model = exporting.merged(self._model)
+        self.save(folder)
+        end_ids = sorted(self._codec.end_ids)
+        exporting.write_settings(folder, self._tokenizer, end_ids)
+        source = f"FROM {self.base_name}\nADAPTER ." if adapter_only else "FROM ."
+        text = exporting.modelfile(source, self._tokenizer, end_ids)
+        (folder / "Modelfile").write_text(text, encoding="utf-8")
 
 
 def _end_ids(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> set[int]:

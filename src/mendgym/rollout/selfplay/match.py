@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mendgym.core.blocking import wait_for
 from mendgym.core.breaking import Break, Move
+from mendgym.core.ranks import shared_out
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.core.trajectory import Ending, Trajectory
-from mendgym.kinds.registry import kind_of
-from mendgym.rollout.play import Episode
+from mendgym.rollout.groups import Rewarding, groups_by
+from mendgym.rollout.play import Episode, Player
 from mendgym.rollout.selfplay.breaker import BreakerEnvironment
-from mendgym.rollout.selfplay.players import Player
 from mendgym.rollout.selfplay.reward import breaker_rewards
 from mendgym.runs.rounds import Tally
 
@@ -39,6 +40,7 @@ class Match:
     repairer: Player
     penalty: float = 1.0
     max_turns: int = 1
+    rewarded: Rewarding = list
 
     def play(
         self,
@@ -50,32 +52,31 @@ class Match:
         extra: Callable[[Sequence[Task]], Sequence[Task]] = lambda _: (),
     ) -> Exchange:
         """Given the new tasks, `extra` chooses others for the repairer to try in the same batch."""
-        proposed = self._propose([task for task in originals for _ in range(proposals)], seed)
+        numbered = list(enumerate(task for task in originals for _ in range(proposals)))
+        proposed = shared_out(partial(self._propose, seed=seed), numbered)
         new = list({each.made.task.id: each.made.task for each in proposed if each.made}.values())
-        repairs = self._repair([*new, *extra(new)], attempts, seed)
+        repairs = groups_by(
+            self.repairer,
+            [*new, *extra(new)],
+            size=attempts,
+            max_turns=self.max_turns,
+            seed=seed,
+            rewarded=self.rewarded,
+        )
         tried = {group[0].task.id: group for group in repairs}
         rated = [_rated(each, tried[each.made.task.id]) if each.made else each for each in proposed]
         return Exchange(self._rewarded(rated), repairs)
 
-    def _propose(self, tasks: Sequence[Task], seed: int) -> list[Proposal]:
-        games = list(map(BreakerEnvironment, tasks))
+    def _propose(self, numbered: Sequence[tuple[int, Task]], seed: int) -> list[Proposal]:
+        games = [BreakerEnvironment(task) for _, task in numbered]
         episodes = [
             Episode(task, game, derive_seed(seed, "breaker", number))
-            for number, (task, game) in enumerate(zip(tasks, games, strict=True))
+            for (number, task), game in zip(numbered, games, strict=True)
         ]
         return [
             Proposal(_as_breaker(trajectory), game.move, game.made)
             for trajectory, game in zip(wait_for(self.breaker(episodes)), games, strict=True)
         ]
-
-    def _repair(self, tasks: Sequence[Task], attempts: int, seed: int) -> list[list[Trajectory]]:
-        episodes = [
-            Episode(t, kind_of(t).environment(t, self.max_turns), derive_seed(seed, t.id, number))
-            for t in tasks
-            for number in range(attempts)
-        ]
-        played = wait_for(self.repairer(episodes))
-        return [played[start : start + attempts] for start in range(0, len(played), attempts)]
 
     def _rewarded(self, proposals: Sequence[Proposal]) -> list[Proposal]:
         batch = [each for each in proposals if not each.trajectory.void]

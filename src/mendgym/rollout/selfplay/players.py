@@ -1,7 +1,7 @@
 """Who plays a side: any policy, or a script."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -10,10 +10,8 @@ from mendgym.core.policy import Finish, Policy, Request, Sampling, Turn
 from mendgym.core.task import Task
 from mendgym.core.trajectory import Trajectory
 from mendgym.kinds.registry import kind_of
-from mendgym.rollout.play import Episode, play
+from mendgym.rollout.play import Episode, Player, play
 from mendgym.rollout.selfplay.breaker import breakage_of
-
-Player = Callable[[Sequence[Episode]], Coroutine[None, None, list[Trajectory]]]
 
 _CHANCES: dict[str | None, float] = {"easy": 0.9, "hard": 0.1}
 

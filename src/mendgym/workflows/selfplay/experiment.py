@@ -4,7 +4,8 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mendgym.core.files import atomically, write_records
+from mendgym.core.files import write_records
+from mendgym.core.ranks import by_first
 from mendgym.core.seeds import derive_seed
 from mendgym.core.trajectory import require_some_result
 from mendgym.rollout.rewards import Rewarder
@@ -14,7 +15,7 @@ from mendgym.runs.metrics import StepMetrics
 from mendgym.runs.position import Position
 from mendgym.runs.rounds import Tally
 from mendgym.runs.stage_log import StageLog
-from mendgym.workflows.experiment import Experiment
+from mendgym.workflows.experiment import Experiment, save_model
 from mendgym.workflows.results import Attempt, Json
 
 if TYPE_CHECKING:
@@ -43,8 +44,7 @@ class SelfPlayExperiment(Experiment):
         before = self._measure_breaker()
         stage, reached = super()._reinforce(spent + warmed.seconds, summary)
         if stages.breaker:
-            with atomically(run.breaker / "model") as draft:
-                stages.breaker.save(draft)
+            save_model(stages.breaker, run.breaker / "model")
         rounds = self._write_rounds(stage.log.history())
         summary["selfplay"] = {
             "warm_start_seconds": warmed.seconds,
@@ -77,7 +77,7 @@ class SelfPlayExperiment(Experiment):
             {"round": number, **each.figures(), "warning": each.warning()}
             for number, each in enumerate(rounds, start=1)
         )
-        write_records(self._run.path / "rounds.jsonl", lines)
+        by_first(write_records)(self._run.path / "rounds.jsonl", lines)
         return rounds
 
     def _measure_breaker(self) -> Json | None:

@@ -18,11 +18,11 @@ from mendgym.learn.selfplay.phases import Phases
 from mendgym.learn.settings import OWN_MODEL, LearnSettings
 from mendgym.learn.streams import TaskStream
 from mendgym.policies.local.policy import LocalPolicy
+from mendgym.rollout.play import Player
 from mendgym.rollout.rewards import Rewarder
 from mendgym.rollout.selfplay.breaker import originals
 from mendgym.rollout.selfplay.match import Match
 from mendgym.rollout.selfplay.players import (
-    Player,
     lucky_repairer,
     model_player,
     random_breaker,
@@ -64,6 +64,7 @@ class SelfPlayStages(Stages):
             self._player("repairer", repairing),
             settings.penalty,
             rollout.max_turns,
+            rewarder.rewarded,
         )
         # A side that does not learn has no phase, unless neither learns.
         breaking = settings.breaker_steps if settings.breaker == "learning" else 0

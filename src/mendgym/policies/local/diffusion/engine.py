@@ -43,6 +43,7 @@ class DiffusionEngine:
         model.set_attn_implementation(TREE_ATTENTION)
         self.model = training_view(model)
         self.denoising = denoising
+        self.noise_seed = 0
         self._layout = layout
         self._merged = MergedModel(model)
         self._grain = Grain.of(model.device)
@@ -89,13 +90,12 @@ class DiffusionEngine:
 
     def _batches(self, turns: Sequence[Turn], budget: int) -> Iterator[_Batch]:
         self._merged.release()  # Its memory then serves the activations.
-        # From the step's own examples, so that noise is new in each epoch and needs no state.
-        seed = derive_seed(*(f"{turn.context_ids}{turn.sampled_ids}" for turn in turns))
         order = sorted(range(len(turns)), key=lambda n: turns[n].context_ids + turns[n].sampled_ids)
         batch = _Batch()
         for index in order:
             turn, nodes = turns[index], len(batch.tree)
-            readings = list(self._readings(turn, Random(derive_seed(seed, index))))
+            noise = Random(derive_seed(self.noise_seed, str(turn.context_ids)))
+            readings = list(self._readings(turn, noise))
             predictions = self._insert(batch.tree, turn, readings)
             if batch.indices and len(batch.tree) > budget:
                 batch.tree.truncate(nodes)

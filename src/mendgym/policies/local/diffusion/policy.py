@@ -1,17 +1,18 @@
 """A block-diffusion model as a trainable policy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from peft import PeftModel
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from mendgym.core.policy import Conversation, Turn
+from mendgym.core.seeds import derive_seed
 from mendgym.policies.local.diffusion.engine import DiffusionEngine
 from mendgym.policies.local.diffusion.layout import FILE_NAME, Layout
+from mendgym.policies.local.engine import Scores
 from mendgym.policies.local.memory import MemoryPlan
 from mendgym.policies.local.policy import LocalPolicy
 from mendgym.policies.settings import Denoising
@@ -53,8 +54,19 @@ class DiffusionPolicy(LocalPolicy):
         turn, layout = super().imitate(conversation, reply), self.layout
         last = layout.blocks(turn.context_ids, len(turn.sampled_ids)) - 1
         spare = layout.places(turn.context_ids, last).stop - len(turn.sampled_ids)
-        padding = (cast(int, self._tokenizer.eos_token_id),) * spare
+        padding = (self._codec.end_of_turn,) * spare
         return replace(turn, sampled_ids=turn.sampled_ids + padding)
+
+    def score(
+        self, turns: Sequence[Turn], temperature: float, budget: int | None
+    ) -> Iterator[Scores]:
+        # From the whole step's examples, so that noise is new in each epoch and needs no state.
+        self._engine.noise_seed = derive_seed(*(str(turn.sampled_ids) for turn in turns))
+        return super().score(turns, temperature, budget)
+
+    def export(self, folder: Path, *, adapter_only: bool) -> None:
+        super().export(folder, adapter_only=adapter_only)
+        (folder / "Modelfile").unlink()  # Ollama writes token by token.
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -1,0 +1,138 @@
+"""The processes of one run, as torchrun or accelerate start them. Alone, each function is trivial.
+
+Every rank holds the same state and takes the same path through the code. They share out only
+the costly work, and then tell one another its results.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from mendgym.core.errors import InfrastructureError, InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+P = ParamSpec("P")
+
+_LONGEST_WAIT = timedelta(hours=2)
+"""For a slow rank. A dead one closes its connections, which ends the wait at once."""
+
+
+class LostRankError(InfrastructureError):
+    """Another process of the run has gone."""
+
+
+@dataclass
+class _World:
+    rank: int = 0
+    size: int = 1
+    before_meeting: list[Callable[[], None]] = field(default_factory=list)
+
+
+world = _World()
+
+
+def launched_rank() -> int:
+    return int(os.environ.get("RANK", "0")) if _launched_size() > 1 else 0
+
+
+def _launched_size() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1")) if "MASTER_PORT" in os.environ else 1
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    if _launched_size() == 1:
+        yield
+        return
+    import torch
+
+    if has_gpu := torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
+    if not torch.distributed.is_initialized():
+        backend = "cpu:gloo,cuda:nccl" if has_gpu else "gloo"
+        with _communicating():
+            torch.distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
+    world.rank, world.size = torch.distributed.get_rank(), torch.distributed.get_world_size()
+    try:
+        yield
+    finally:
+        world.rank, world.size, world.before_meeting = 0, 1, []
+
+
+@contextmanager
+def meeting() -> Iterator[None]:
+    """Surrounds every exchange between the ranks."""
+    with _communicating():
+        for prepare in world.before_meeting:
+            prepare()
+        yield
+
+
+def from_each(work: Callable[[], T]) -> list[T]:
+    """Every rank's result, in their order. A failure that one of them can explain ends them all."""
+    if world.size == 1:
+        return [work()]
+    from torch import distributed
+
+    outcome: tuple[T | None, Exception | None]
+    try:
+        outcome = work(), None
+    except (InputError, InfrastructureError, OSError) as error:
+        outcome = None, error
+    outcomes = [outcome] * world.size
+    with meeting():
+        distributed.all_gather_object(outcomes, outcome)
+    for _, failure in outcomes:
+        if failure:
+            raise failure
+    return [result for result, _ in outcomes]  # type: ignore[misc]
+
+
+def share(items: Sequence[T]) -> Sequence[T]:
+    """This rank's stretch of them, which may be empty."""
+    start, stop = (len(items) * rank // world.size for rank in (world.rank, world.rank + 1))
+    return items[start:stop]
+
+
+def shared_out(work: Callable[[Sequence[T]], list[R]], items: Sequence[T]) -> list[R]:
+    return [each for part in from_each(lambda: work(share(items))) for each in part]
+
+
+def by_first(function: Callable[P, T]) -> Callable[P, T]:
+    """Only the first rank calls it. The others wait, and get its result."""
+
+    @wraps(function)
+    def once(*arguments: P.args, **named: P.kwargs) -> T:
+        is_first = world.rank == 0
+        first, *_ = from_each(lambda: function(*arguments, **named) if is_first else None)
+        return first  # type: ignore[return-value]
+
+    return once
+
+
+def agreed(value: T) -> T:
+    """The first rank's, for what comes from a clock."""
+    return from_each(lambda: value)[0]
+
+
+@contextmanager
+def entered_by_first(manager: AbstractContextManager[object]) -> Iterator[None]:
+    def enter() -> None:
+        stack.enter_context(manager)
+
+    with ExitStack() as stack:
+        by_first(enter)()
+        yield
+
+
+@contextmanager
+def _communicating() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise LostRankError(f"another process of the run has stopped: {error}") from error

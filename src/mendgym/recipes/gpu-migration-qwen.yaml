@@ -1,0 +1,18 @@
+# An agent in 4 bits, on one GPU. Unmeasured: it has never been run.
+run:
+  steps: 100
+model:
+  name: Qwen/Qwen3.5-4B
+  tuning: qlora
+  context_size: 16384
+tasks:
+  train: migration-train
+  eval: migration-test
+rollout:
+  tasks_per_step: 8
+  group_size: 8
+  max_tokens: 512
+  max_turns: 20
+learn:
+  learning_rate: 2.0e-5
+  warmup_steps: 10

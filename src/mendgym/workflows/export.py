@@ -1,0 +1,53 @@
+"""A run's model, for other programs to load."""
+
+import json
+import logging
+from pathlib import Path
+
+from mendgym.core.errors import InputError
+from mendgym.core.files import atomically, read_text
+from mendgym.runs.folder import RunFolder
+from mendgym.workflows.model_card import model_card
+from mendgym.workflows.player import Player
+from mendgym.workflows.preparation import open_policy
+from mendgym.workflows.recipes import config_of_run
+
+logger = logging.getLogger(__name__)
+
+_MANIFEST = "mendgym-export.json"
+
+
+def export(run_dir: str | Path, output: str | Path, *, adapter_only: bool = False) -> Path:
+    """Writes the merged model with its tokenizer, a model card and a Modelfile for Ollama.
+
+    `output` must be new or empty, or hold an earlier export and nothing else.
+    """
+    run, target = RunFolder(Path(run_dir)), Path(output).resolve()
+    config = config_of_run(run)
+    if adapter_only and config.model.tuning == "full":
+        raise InputError(f"{run.path} trained all of its weights, so it has no adapter")
+    _require_replaceable(target)
+    policy = open_policy(Player.named(run.path).model)
+    with atomically(target) as draft:
+        policy.export(draft, adapter_only=adapter_only)
+        card = model_card(config, run.read_summary(), policy.base_name, adapter_only=adapter_only)
+        (draft / "README.md").write_text(card, encoding="utf-8")
+        files = sorted(each.name for each in draft.iterdir())
+        (draft / _MANIFEST).write_text(json.dumps({"format": 1, "files": files}), encoding="utf-8")
+        _require_replaceable(target)
+    return target
+
+
+def _require_replaceable(folder: Path) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file; choose a folder")
+    ours = set()
+    if (manifest := folder / _MANIFEST).is_file():
+        try:
+            ours = {_MANIFEST, *json.loads(read_text(manifest))["files"]}
+        except (ValueError, LookupError, TypeError) as error:
+            raise InputError(f"{manifest} is damaged; choose another folder") from error
+    if others := sorted({each.name for each in folder.iterdir()} - ours):
+        raise InputError(f"{folder} holds {others[0]}, which is no export's; choose another folder")

@@ -1,0 +1,51 @@
+"""An export's README: what the model is, and what was measured."""
+
+from pathlib import Path
+
+import yaml
+
+from mendgym.workflows.config import TrainConfig
+from mendgym.workflows.results import Json
+from mendgym.workflows.task_settings import Split
+
+_STAGES = {"base": "Untrained", "before": "Before", "after": "This model"}
+
+
+def model_card(config: TrainConfig, summary: Json | None, base: str, *, adapter_only: bool) -> str:
+    base = Path(base).name if Path(base).is_absolute() else base
+    library = "peft" if adapter_only else "transformers"
+    header = {"base_model": base, "library_name": library, "tags": ["mendgym", "code-repair"]}
+    lines = [
+        f"---\n{yaml.safe_dump(header)}---\n",
+        f"# `{base}`, trained to repair code\n",
+        f"mendgym trained it by {config.run.method} learning ({config.model.tuning}) on "
+        f"{_sets(config, 'train')}. The base model's licence applies.\n",
+        "## Results\n",
+        *_results(config, summary),
+    ]
+    if config.diffusion.convert or (summary and "tpf" in (summary["after"] or ())):
+        lines.append("\nIt is a block-diffusion model. mendgym decodes it; `generate` cannot.")
+    return "\n".join(lines) + "\n"
+
+
+def _results(config: TrainConfig, summary: Json | None) -> list[str]:
+    if not (summary and summary["after"]):
+        return ["The run measured none."]
+    rows = [
+        f"| {title} | {each['solved']} of {each['tasks']} ({each['rate']:.1%}) | "
+        + "{:.1%} to {:.1%} |".format(*each["interval"])
+        for name, title in _STAGES.items()
+        if (each := summary.get(name))
+    ]
+    held_out = "overlap the training tasks" if any(summary["overlap"].values()) else "are held out"
+    return [
+        "| Model | Solved | 95% interval |\n| --- | --- | --- |",
+        *rows,
+        f"\nThe tasks, {_sets(config, 'eval')}, {held_out}. Replies were greedy, of at most "
+        f"{config.rollout.max_tokens} tokens, after the prompt and the opening that "
+        "`mendgym tasks show` prints. Other prompts may do worse.",
+    ]
+
+
+def _sets(config: TrainConfig, split: Split) -> str:
+    return ", ".join(f"`{each.title}`" for each in config.tasks.sets(split)) or "earlier episodes"

@@ -1,0 +1,197 @@
+"""Each family of model, with a tiny random configuration, from sampling to its export."""
+
+from importlib.resources import files
+
+import pytest
+import tiny
+import torch
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoTokenizer,
+)
+
+import mendgym
+from mendgym import InfrastructureError, InputError
+from mendgym.core.policy import Conversation, Message
+from mendgym.policies.local.chat import ChatCodec
+from mendgym.policies.local.tree_engine import TreeEngine
+from mendgym.rollout.groups import first_conversation
+
+WINDOWED = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 8}
+TEXT = {
+    "llama": {},
+    "qwen2": {},
+    "qwen3": {},
+    "qwen3_5_text": {"layer_types": ["linear_attention", "full_attention"], "head_dim": 16}
+    | {"linear_num_key_heads": 2, "linear_num_value_heads": 2}
+    | {"linear_key_head_dim": 8, "linear_value_head_dim": 8},
+    "gemma3_text": WINDOWED,
+    "gemma4_text": WINDOWED
+    | {"global_head_dim": 16, "hidden_size_per_layer_input": 8, "vocab_size_per_layer_input": 512},
+}
+SEEING = {
+    "hidden_size": 16,
+    "intermediate_size": 16,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+}
+VISION = {
+    "gemma3": SEEING,
+    "gemma4": SEEING | {"num_key_value_heads": 2, "head_dim": 8, "position_embedding_size": 16},
+    "qwen3_5": {"hidden_size": 16, "intermediate_size": 16, "depth": 1, "num_heads": 2},
+}
+
+
+def checkpoint(family, tokenizer, folder):
+    text = family if family in TEXT else f"{family}_text"
+    model = tiny.build_model(tokenizer, text, **TEXT[text])
+    if family in VISION:
+        parts = {"text_config": model.config.to_dict(), "vision_config": VISION[family]}
+        model = AutoModelForImageTextToText.from_config(AutoConfig.for_model(family, **parts))
+    return tiny.save(model, tokenizer, folder)
+
+
+def greedy_answers(folder, run, tasks):
+    """Those of plain transformers, and those that the run recorded."""
+    model, tokenizer = (
+        AutoModelForCausalLM.from_pretrained(folder),
+        AutoTokenizer.from_pretrained(folder),
+    )
+    codec, found = ChatCodec(tokenizer, []), []
+    for task in tasks:
+        asked = first_conversation(task, 1)
+        context = torch.tensor([codec.context(asked)])
+        ids = model.generate(context, attention_mask=torch.ones_like(context), max_new_tokens=20)
+        found.append(codec.reply_text(asked, ids[0, context.shape[1] :].tolist()))
+    recorded = tiny.read_lines(run / "episodes/after.jsonl")
+    return found, [each["messages"][-1]["content"] for each in recorded]
+
+
+@pytest.mark.parametrize("family", [*TEXT, *VISION])
+def test_a_family_trains_and_its_export_answers_alike(
+    family, tokenizer, tasks, small_run, tmp_path, caplog
+):
+    caplog.set_level("INFO", "mendgym")
+    folder = checkpoint(family, tokenizer, tmp_path / "base")
+    settings = [f"model.name={folder}", "run.steps=1", "learn.guided=true", "learn.kl_weight=0.1"]
+    mendgym.train(overrides=small_run("run", *settings, "rollout.group_size=2"))
+    (step,) = tiny.read_lines(tmp_path / "run/metrics.jsonl")
+    assert step["applied"]
+    assert step["sampler_gap"] < 1e-4
+    assert ("prefix-tree path" in caplog.text) == (family in ("llama", "qwen2", "qwen3"))
+    assert b"vision" not in (tmp_path / "run/model/adapter_model.safetensors").read_bytes()
+    found, recorded = greedy_answers(
+        mendgym.export(tmp_path / "run", tmp_path / "out"), tmp_path / "run", tasks
+    )
+    assert found == recorded
+
+
+@pytest.mark.parametrize("tuning", ["qlora", "full"])
+def test_a_tuning_learns_from_an_adapter_and_exports(tuning, tasks, small_run, tmp_path):
+    mendgym.train(overrides=small_run("first", "run.steps=1", "eval.limit=0"))
+    settings = [f"model.name={tmp_path / 'first'}", f"model.tuning={tuning}", "run.steps=30"]
+    summary = mendgym.sft(overrides=small_run("run", *settings))
+    assert summary["after"]["solved"] > summary["before"]["solved"]
+    found, recorded = greedy_answers(
+        mendgym.export(tmp_path / "run", tmp_path / "out"), tmp_path / "run", tasks
+    )
+    assert found == recorded
+    assert f"{summary['after']['solved']} of 4" in (tmp_path / "out/README.md").read_text()
+
+
+@pytest.mark.parametrize("path", ["tree", "plain"])
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_sampling_follows_the_adapter_and_never_alters_4_bit_weights(
+    tokenizer, tmp_path, path, precision
+):
+    wide = tiny.build_model(tokenizer, hidden_size=64, intermediate_size=128, head_dim=16)
+    policy = tiny.policy_for(tiny.save(wide, tokenizer, tmp_path), path, precision, tuning="qlora")
+    base = [each for each in policy._model.parameters() if not each.requires_grad]
+    before = [each.data.clone() for each in base]
+    assert any(each.dtype == torch.uint8 for each in before)
+    for version in range(3):
+        turns = tiny.ask(policy, ["Name the pets."], samples=2)
+        scores = torch.cat(tiny.scores_of(policy, turns))
+        sampled = [logprob for turn in turns for logprob in turn.logprobs]
+        assert scores.tolist() == pytest.approx(
+            sampled, abs=1e-4 if precision == "float32" else 0.1
+        )
+        scores.sum().backward()
+        for weight in policy.trainable_weights().values():
+            weight.data -= 0.02 * weight.grad.sign()
+        policy.weights_changed(version)
+    assert all(map(torch.equal, before, (each.data for each in base)))
+
+
+def test_running_out_of_memory_shrinks_the_micro_batch_and_keeps_the_gradient(
+    small_run, tmp_path, monkeypatch
+):
+    settings = ["run.steps=2", "eval.limit=0", "learn.guided=true", "learn.kl_weight=0.1"]
+    mendgym.train(overrides=small_run("roomy", *settings))
+    score, room = TreeEngine.score, [100]
+
+    def cramped(engine, turns, temperature, budget):
+        for scores in score(engine, turns, temperature, budget):
+            yield scores
+            if budget > room[0] and torch.is_grad_enabled():
+                raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(TreeEngine, "score", cramped)
+    mendgym.train(overrides=small_run("cramped", *settings))
+    norms = [
+        [s["grad_norm"] for s in tiny.read_lines(tmp_path / run / "metrics.jsonl")]
+        for run in ("roomy", "cramped")
+    ]
+    assert norms[1] == pytest.approx(norms[0], rel=1e-3)
+    room[0] = 0
+    with pytest.raises(InfrastructureError, match="ran out of memory"):
+        mendgym.train(overrides=small_run("hopeless", *settings))
+
+
+@pytest.mark.parametrize(
+    ("name", "end"),
+    [
+        ("llama3_2", "<|eot_id|>"),
+        ("qwen2_5", "<|im_end|>"),
+        ("qwen3", "<|im_end|>"),
+        ("qwen3_5_think", "<|im_end|>"),
+        ("qwen3_thinking_2507", "<|im_end|>"),
+        ("gemma", "<end_of_turn>"),
+        ("gemma3", "<end_of_turn>"),
+        ("gemma4", "<turn|>"),
+    ],
+)
+def test_published_templates_keep_the_system_text_and_end_their_own_turns(random_model, name, end):
+    tokenizer = AutoTokenizer.from_pretrained(random_model, bos_token="<|start|>")
+    tokenizer.add_special_tokens({"extra_special_tokens": [end]})
+    tokenizer.chat_template = (files("trl") / f"chat_templates/{name}.jinja").read_text()
+    codec = ChatCodec(tokenizer, [tokenizer.eos_token_id])
+    asked = Conversation((Message("system", "Be brief."), Message("user", "Why?")), opening="So")
+    prompt = tokenizer.decode(codec.context(asked))
+    assert prompt.index("Be brief.") < prompt.index("Why?")
+    assert prompt.count("<think>") == prompt.count("</think>")
+    assert tokenizer.decode(reply := codec.reply_ids(asked, "So be it")) == f" be it{end}"
+    assert codec.is_complete(asked, reply)
+    assert codec.is_complete(asked, [tokenizer.eos_token_id])
+
+
+def test_a_model_without_a_template_can_be_given_one(tokenizer, tmp_path):
+    folder = tiny.save(tiny.build_model(tokenizer), tokenizer, tmp_path / "bare")
+    template = (folder / "chat_template.jinja").rename(tmp_path / "own.jinja")
+    with pytest.raises(InputError, match=r"model\.chat_template"):
+        tiny.policy_for(folder)
+    assert tiny.ask(tiny.policy_for(folder, chat_template=str(template)), ["Hi"])[0].sampled_ids
+
+
+def test_an_export_replaces_only_an_export(small_run, tmp_path):
+    mendgym.train(overrides=small_run("run", "run.steps=1", "eval.limit=0"))
+    out = mendgym.export(tmp_path / "run", tmp_path / "out")
+    assert f'PARAMETER stop "{tiny.END}"' in (out / "Modelfile").read_text()
+    mendgym.export(tmp_path / "run", out, adapter_only=True)
+    assert [each.name for each in out.glob("*.safetensors")] == ["adapter_model.safetensors"]
+    (out / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match=r"holds notes\.txt"):
+        mendgym.export(tmp_path / "run", out)
+    assert (out / "notes.txt").read_text() == "mine"
