@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from mendgym.core.trajectory import Trajectory as Trajectory
     from mendgym.workflows.evaluation import evaluate as evaluate
     from mendgym.workflows.export import export as export
+    from mendgym.workflows.fixing.fix import fix as fix
     from mendgym.workflows.grading import grade as grade
     from mendgym.workflows.machine import doctor as doctor
+    from mendgym.workflows.making.importing import import_tasks as import_tasks
+    from mendgym.workflows.making.planting import make_tasks as make_tasks
     from mendgym.workflows.selfplay.dry_run import dry_run as dry_run
     from mendgym.workflows.serving import serve as serve
-    from mendgym.workflows.task_making import import_tasks as import_tasks
-    from mendgym.workflows.task_making import make_tasks as make_tasks
     from mendgym.workflows.task_sets import check_tasks as check_tasks
     from mendgym.workflows.task_sets import list_task_sets as list_task_sets
+    from mendgym.workflows.task_sets import show_task as show_task
     from mendgym.workflows.training import collect as collect
     from mendgym.workflows.training import convert as convert
     from mendgym.workflows.training import resume as resume
@@ -45,13 +47,15 @@ _HOMES = {
     "dry_run": "workflows.selfplay.dry_run",
     "evaluate": "workflows.evaluation",
     "export": "workflows.export",
+    "fix": "workflows.fixing.fix",
     "grade": "workflows.grading",
-    "import_tasks": "workflows.task_making",
+    "import_tasks": "workflows.making.importing",
     "list_task_sets": "workflows.task_sets",
-    "make_tasks": "workflows.task_making",
+    "make_tasks": "workflows.making.planting",
     "resume": "workflows.training",
     "serve": "workflows.serving",
     "sft": "workflows.training",
+    "show_task": "workflows.task_sets",
     "train": "workflows.training",
 }
 __all__ = list(_HOMES)

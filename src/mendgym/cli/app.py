@@ -12,9 +12,9 @@ import typer
 from typer import Argument, Option
 
 import mendgym
-from mendgym.cli import network
+from mendgym.cli import fixing, network
 from mendgym.cli import tasks as task_commands
-from mendgym.cli.options import AsJson, BaseUrl, Plugin, Resume, Tasks, Unsafe, given
+from mendgym.cli.options import AsJson, BaseUrl, Model, Plugin, Resume, Tasks, Unsafe, given
 from mendgym.cli.tables import describe_evaluations, describe_machine, describe_run
 from mendgym.cli.terminal import NoteHandler, note, result
 from mendgym.core.errors import InfrastructureError, InputError
@@ -34,7 +34,7 @@ Recipe = Annotated[
     Argument(
         metavar="[RECIPE or FILE.yaml] [key=value ...]",
         help="The recipes are quickstart (the default), critic, debugging, python, spider, "
-        "migration, selfplay and diffusion (the default of convert); those for GPUs begin gpu-.",
+        "own, migration, selfplay and diffusion (convert's default); those for GPUs begin gpu-.",
     ),
 ]
 
@@ -104,9 +104,7 @@ def _run(
 
 @app.command("eval")
 def evaluate(
-    model: Annotated[
-        str, Option(help="A Hugging Face name, a folder, ollama:NAME or openai:NAME.")
-    ],
+    model: Model,
     tasks: Annotated[str, Option(help="A task file, a built-in set or a server's URL.")],
     limit: Annotated[int | None, Option(help="Use a fixed sample of this many tasks.")] = None,
     samples: Annotated[int, Option(help="Tries at each task; a single try is greedy.")] = 1,
@@ -204,6 +202,7 @@ def export(
     result(f"Wrote {mendgym.export(run, output, adapter_only=adapter_only)}")
 
 
+app.command()(fixing.fix)
 app.command()(network.serve)
 app.command()(network.collect)
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from mendgym.core.errors import InputError
+
 
 def _allow_unsafe(given: bool) -> None:
     if given:
@@ -29,6 +31,21 @@ Unsafe = Annotated[
         help="Where nothing can isolate a model's code, run it with your own rights.",
     ),
 ]
+Model = Annotated[str, Option(help="A Hugging Face name, a folder, ollama:NAME or openai:NAME.")]
+Upgrade = Annotated[
+    list[str] | None,
+    Option(help="'numpy>=2', python3.12 or a date such as 2025-01-31; repeatable."),
+]
+Since = Annotated[
+    list[str] | None, Option("--from", help="What the repository last worked with, likewise.")
+]
+
+
+def pairs(options: list[str] | None) -> dict[str, str]:
+    for option in options or ():
+        if "=" not in option:
+            raise InputError(f"expected FIELD=VALUE, not {option!r}")
+    return dict(option.split("=", maxsplit=1) for option in options or ())
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -98,8 +98,11 @@ def describe_run(summary: Json) -> str:
             f"(95% interval {low:+.1f} to {high:+.1f}), {verdict}.",
             f"Tasks gained: {change['gained']}; lost: {change['lost']}.",
         ]
-        if shared := max(summary["overlap"].values()):
+        if summary["overlap"]["same_source"]:
+            shared = max(summary["overlap"].values())
             lines.append(f"Not held out: {shared} evaluation tasks overlap the training tasks.")
+        elif shared := summary["overlap"]["same_origin"]:
+            lines.append(f"{shared} evaluation tasks are on a database or repository of training.")
     if (explained := summary.get("critic", {}).get("explained_variance")) is not None:
         lines.append(f"The critic's explained variance, late in the run: {explained:.2f}.")
     if (best := summary.get("best")) and best["rate"] is not None:

@@ -7,18 +7,19 @@ import typer
 from typer import Argument, Option
 
 import mendgym
-from mendgym.cli.options import Plugin, Tasks, Unsafe
+from mendgym.cli.options import Plugin, Since, Tasks, Unsafe, Upgrade, pairs
 from mendgym.cli.tables import table
 from mendgym.cli.terminal import result
 
-app = typer.Typer(help="List, make, import and check tasks.", no_args_is_help=True)
+app = typer.Typer(help="List, show, make, import and check tasks.", no_args_is_help=True)
 
 _FORMATS = (
-    "spider, humanevalfix, humaneval, mbpp, code-json, gsm8k, math500, math-json, "
-    "migrations or timemachine"
+    "table (your own records), spider, humanevalfix, humaneval, mbpp, code-json, gsm8k, math500, "
+    "math-json, migrations or timemachine"
 )
 
 Output = Annotated[Path, Option("--output", "-o", help="The task file to write.")]
+Columns = Annotated[list[str] | None, Option(help="FIELD=COLUMN, for a table; repeatable.")]
 PerQuery = Annotated[int, Option(help="The most tasks to make from one query or program.")]
 Seed = Annotated[int, Option(help="Chooses the bugs.")]
 
@@ -36,15 +37,24 @@ def make(
     kind: Annotated[str, Option(help="sql, python, migration or drift.")] = "sql",
     database: Annotated[Path | None, Option(help="Your SQLite file or .sql script.")] = None,
     queries: Annotated[
-        Path | None, Option(help="Your working queries, each after a '-- question' line.")
+        Path | None, Option(help="Your working queries: a script, a folder of them, or a CSV.")
     ] = None,
+    dialect: Annotated[str | None, Option(help="Theirs: sqlite, postgres or mysql.")] = None,
+    column: Columns = None,
+    package: Annotated[
+        Path | None, Option(help="Your Python project or module, with tests.")
+    ] = None,
+    repository: Annotated[Path | None, Option(help="Your repository, to be upgraded.")] = None,
+    upgrade: Upgrade = None,
+    since: Since = None,
+    test_command: Annotated[str | None, Option(help="For either; pytest by default.")] = None,
     split: Annotated[str, Option(help="Without those, the built-in split to use.")] = "train",
     per_query: PerQuery = 3,
     family: Annotated[list[str] | None, Option(help="Only this bug family; repeatable.")] = None,
     seed: Seed = 0,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Make tasks by planting bugs in working queries or programs."""
+    """Make tasks from your queries, package or repository, or from built-in code."""
     count = mendgym.make_tasks(
         output,
         kind=kind,
@@ -54,6 +64,13 @@ def make(
         per_query=per_query,
         families=family,
         seed=seed,
+        dialect=dialect,
+        columns=pairs(column),
+        package=package,
+        repository=repository,
+        upgrade=upgrade or (),
+        since=since or (),
+        test_command=test_command,
     )
     result(f"Wrote {count} tasks to {output}")
 
@@ -63,13 +80,36 @@ def import_set(
     format: Annotated[str, Argument(help=f"The data set's format: {_FORMATS}.")],
     path: Annotated[Path, Argument(help="Its file; for spider, also its folder.")],
     output: Output,
+    column: Columns = None,
+    constant: Annotated[list[str] | None, Option("--set", help="FIELD=VALUE, likewise.")] = None,
     per_query: PerQuery = 1,
     seed: Seed = 0,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Make tasks from a public data set."""
-    count = mendgym.import_tasks(format, path, output, per_query=per_query, seed=seed)
+    """Make tasks from a public data set, or from a table with other column names."""
+    count = mendgym.import_tasks(
+        format,
+        path,
+        output,
+        per_query=per_query,
+        seed=seed,
+        columns=pairs(column),
+        constants=pairs(constant),
+    )
     result(f"Wrote {count} tasks to {output}")
+
+
+@app.command()
+def show(
+    tasks: Tasks,
+    task_id: Annotated[str | None, Argument(metavar="[ID]", help="By default, the first.")] = None,
+    max_turns: Annotated[int, Option(min=1, help="As rollout.max_turns.")] = 1,
+    environment: Plugin = None,
+    _unsafe: Unsafe = False,
+) -> None:
+    """Print a task as a model sees it, down to the words that open its reply."""
+    messages = mendgym.show_task(tasks, task_id, max_turns=max_turns, environment=environment)
+    result("\n\n".join(f"[{each['role']}]\n{each['content']}" for each in messages))
 
 
 @app.command()

@@ -15,6 +15,15 @@ def result(text: str) -> None:
     print(printable(text))
 
 
+def patch(diff: str) -> None:
+    """Whole where it is piped, so that it applies; a terminal is never sent control characters."""
+    if sys.stdout.isatty():
+        print(printable(diff.replace("\r\n", "\n")), end="")
+    else:
+        sys.stdout.buffer.write(diff.encode(errors="surrogateescape"))
+        sys.stdout.flush()
+
+
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from typing import Any
 from mendgym.core.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
+LARGEST_FILE, LONGEST_LINE = 2**32, 2**28
+"""In bytes and in characters. They hold for databases too."""
 
 
 def cache_folder() -> Path:
@@ -20,27 +23,44 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MENDGYM_CACHE") or shared / "mendgym").absolute()
 
 
-def read_text(path: Path) -> str:
-    """UTF-8 text, or UTF-16 where a byte-order mark says so."""
+def require_size(path: Path, size: int) -> None:
+    if size > LARGEST_FILE:
+        raise InputError(f"{path} is over the limit of {LARGEST_FILE >> 30} GiB")
+
+
+def read_bytes(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
+        require_size(path, path.stat().st_size)
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_text(path: Path) -> str:
+    """UTF-8 text, or UTF-16 where a byte-order mark says so."""
+    data = read_bytes(path)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: not valid {error.encoding.upper()} text") from error
+        problem = f"not valid {error.encoding.upper()} text; save the file as UTF-8"
+        raise InputError(f"{path}:{line}: {problem}") from error
 
 
 def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each object of a JSON Lines file, after its place as `file:line`."""
+    return _json_lines(path, read_text(path))
+
+
+def _json_lines(path: Path, text: str) -> Iterator[tuple[str, dict[str, Any]]]:
     # Not splitlines(): it also splits at characters that JSON allows inside strings.
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), start=1):
         if not line.strip():
             continue
         place = f"{path}:{number}"
+        if len(line) > LONGEST_LINE:
+            raise InputError(f"{place}: the line is over {LONGEST_LINE >> 20} million characters")
         try:
             record = json.loads(line)
         except json.JSONDecodeError as error:
@@ -55,9 +75,9 @@ def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def read_data_set(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """As `read_records`, but the file may also be one JSON array."""
-    if not (text := read_text(path)).lstrip().startswith("["):
-        yield from read_records(path)
+    """As `read_records`, but the file may also be one JSON array, or one indented object."""
+    if not re.match(r"\s*(\[|\{\s*\n)", text := read_text(path)):
+        yield from _json_lines(path, text)
         return
     try:
         records = json.loads(text)
@@ -65,7 +85,7 @@ def read_data_set(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path}: JSON too deep or too large to read") from error
-    for number, record in enumerate(records, start=1):
+    for number, record in enumerate(records if isinstance(records, list) else [records], start=1):
         if not isinstance(record, dict):
             raise InputError(f"{path}: record {number} is not a JSON object")
         yield f"{path}: record {number}", record

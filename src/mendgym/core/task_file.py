@@ -1,27 +1,42 @@
-"""Task files: JSON Lines, with paths relative to the file."""
+"""Task files, with paths relative to the file. They are written as JSON Lines."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from mendgym.core.errors import InputError, describe_invalid
-from mendgym.core.files import read_records, write_records
+from mendgym.core.files import write_records
+from mendgym.core.records import is_table, plain, read_any, renamed
 from mendgym.core.task import Task, locator
 
 FORMAT = 1
 """The version of a task line. A line without a `format` field is version 1."""
 
+_ALWAYS = {name: name for name in ("id", "kind", "statement")}
+
 TypeOfKind = Callable[[object], type[Task]]
 """The class for a line's `kind`. It raises LookupError, with the reason, if there is none."""
 
 
-def read_tasks(path: Path, task_type: TypeOfKind) -> list[Task]:
+def read_tasks(
+    path: Path,
+    task_type: TypeOfKind,
+    columns: Mapping[str, str] | None = None,
+    constants: Mapping[str, str] | None = None,
+) -> list[Task]:
+    """With `columns`, the column for each field, a row without an id is given its number."""
     tasks: dict[str, Task] = {}
     locate = locator(path.parent)
-    for place, record in read_records(path):
-        task = _parse(place, record, task_type, locate)
+    names = {plain(column): field for field, column in (columns or {}).items()}
+    for place, record in read_any(path, {*_ALWAYS, "broken", "reference", *names}):
+        if columns is not None:
+            record = {"id": len(tasks) + 1, **renamed((place, record), names), **(constants or {})}
+        task = _parse(place, record, task_type, locate, is_table(path))
         if task.id in tasks:
             raise InputError(
                 f"{place}: the id {task.id!r} is already used at {tasks[task.id].place}"
@@ -42,16 +57,48 @@ def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
 
 
 def _parse(
-    place: str, record: dict[str, Any], task_type: TypeOfKind, locate: Callable[[Path], Path]
+    place: str,
+    record: dict[str, Any],
+    task_type: TypeOfKind,
+    locate: Callable[[Path], Path],
+    is_text: bool,
 ) -> Task:
-    if record.get("format", FORMAT) != FORMAT:
+    if "kind" not in record:
+        record = renamed((place, record), _ALWAYS)
+    if record.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(f"{place}: task format {record['format']!r} needs a newer mendgym")
     try:
         model = task_type(record.get("kind"))
     except LookupError as error:
         raise InputError(f"{place}: {error}") from error
+    record = _as_fields(model, place, record, is_text)
     try:
         ours = {"place": place, "set_name": None}
         return model.model_validate(record | ours, context={"locate": locate, "line": record})
     except ValidationError as error:
         raise InputError(f"{place}: {describe_invalid(error)}") from error
+
+
+def _as_fields(
+    model: type[Task], place: str, record: dict[str, Any], is_text: bool
+) -> dict[str, Any]:
+    """With names and the kind in the model's own letter case, and a table's JSON cells read."""
+    names, nested = _field_names(model)
+    if not record.keys() <= names.keys():
+        record = renamed((place, record), names)
+    if isinstance(kind := model.model_fields["kind"].default, str):
+        record = record | {"kind": kind}
+    for name in nested & record.keys() if is_text else ():
+        with suppress(ValueError, RecursionError):  # Validation then names the field.
+            record[name] = json.loads(record[name])
+    return record
+
+
+@cache
+def _field_names(model: type[Task]) -> tuple[dict[str, str], set[str]]:
+    """All of them, each under its plain name; and those that hold lists or objects."""
+    fields = {each.alias or name: str(each.annotation) for name, each in model.model_fields.items()}
+    nested = {
+        name for name, held in fields.items() if any(w in held for w in ("tuple", "dict", "Side"))
+    }
+    return {name: name for name in (*fields, "format")}, nested

@@ -15,6 +15,7 @@ from mendgym.kinds.custom.task import CustomTask, task_type_for
 from mendgym.kinds.drift.kind import DriftKind
 from mendgym.kinds.math.kind import MathKind
 from mendgym.kinds.migration.kind import MigrationKind
+from mendgym.kinds.package.kind import PackageKind
 from mendgym.kinds.python.kind import PythonKind
 from mendgym.kinds.remote.kind import RemoteKind
 from mendgym.kinds.remote.task import RemoteTask
@@ -29,6 +30,7 @@ KINDS: dict[str, Kind[Any]] = {
     "math": MathKind(),
     "migration": MigrationKind(),
     "drift": DriftKind(),
+    "package": PackageKind(),
 }
 BUILTIN_SETS = {name: path for kind in KINDS.values() for name, path in kind.builtin_sets.items()}
 _CUSTOM: Kind[Any] = CustomKind()
@@ -62,13 +64,15 @@ def load_tasks(source: str | Path, environment: str | None = None) -> list[Task]
         is_name = path.name == str(source) and not path.suffix
         hint = f" or built-in set; {suggest(path.name, BUILTIN_SETS)}" if is_name else ""
         raise InputError(f"{source}: no such task file{hint}")
-    return read_tasks(path, (lambda _: task_type_for(environment)) if environment else _task_type)
+    return read_tasks(path, (lambda _: task_type_for(environment)) if environment else task_type)
 
 
-def _task_type(kind: object) -> type[Task]:
+def task_type(kind: object) -> type[Task]:
     if isinstance(kind, str) and kind in KINDS:
         return KINDS[kind].task_type
     if isinstance(kind, str) and kind in registered(ENVIRONMENTS):
         return task_type_for(kind)
+    if isinstance(kind, str) and kind.strip().lower() in KINDS:
+        return KINDS[kind.strip().lower()].task_type
     problem = "'kind' is missing" if kind is None else f"unknown kind {kind!r}"
     raise LookupError(f"{problem}; the kinds are {', '.join([*KINDS, *registered(ENVIRONMENTS)])}")

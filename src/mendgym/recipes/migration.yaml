@@ -1,6 +1,6 @@
 # A warm start on tool use, then multi-turn GRPO, on generated repositories.
 run:
-  minutes: 18
+  steps: 20
 tasks:
   train: migration-train
   eval: migration-test

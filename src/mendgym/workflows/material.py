@@ -67,7 +67,12 @@ class Material:
     def report_overlap(self, trained_on: Sequence[Task]) -> Json:
         """Warns of what would spoil the results. Returns the held-out tasks' overlap."""
         shared = overlap(trained_on, self.held_out)
-        if any(shared.values()):
+        if shared["same_origin"] and not shared["same_source"]:
+            logger.warning(
+                "Training and evaluation overlap in their origins (a database or repository), but "
+                "in no query or program. The result holds for those origins, and not for others."
+            )
+        elif shared["same_source"]:
             logger.warning(
                 "Training and evaluation overlap: of %d evaluation tasks, %d share an origin with "
                 "training (a database, program or problem), and %d were made from the same "

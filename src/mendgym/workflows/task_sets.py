@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 
-from mendgym.core.errors import InputError
+from mendgym.core.errors import InputError, suggest
 from mendgym.core.task import Task
 from mendgym.kinds.migration.judging.exam import exam_of
 from mendgym.kinds.migration.task import MigrationTask
 from mendgym.kinds.registry import BUILTIN_SETS, for_each, kind_of, load_tasks
+from mendgym.policies.messages import with_tools_as_text
+from mendgym.rollout.groups import first_conversation
 from mendgym.workflows.results import Json
 
 logger = logging.getLogger(__name__)
@@ -26,6 +29,24 @@ def list_task_sets() -> list[Json]:
             "origins": len({task.origin for task in tasks}),
         }
         for name, tasks in sets.items()
+    ]
+
+
+def show_task(
+    tasks: str | Path,
+    task_id: str | None = None,
+    *,
+    max_turns: int = 1,
+    environment: str | None = None,
+) -> list[Json]:
+    """The messages that a model is given for a task, by default the first; then its opening."""
+    loaded = {task.id: task for task in load_tasks(tasks, environment)}
+    if task_id is not None and task_id not in loaded:
+        raise InputError(f"{tasks} has no task {task_id!r}; {suggest(task_id, loaded)[:300]}")
+    asked = first_conversation(loaded[task_id or next(iter(loaded))], max_turns)
+    return [
+        *map(asdict, with_tools_as_text(asked)),
+        {"role": "assistant", "content": asked.opening},
     ]
 
 

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from mendgym.core.diffs import DiffError, apply_diff
 from mendgym.core.grade import Grade, Verdict
-from mendgym.core.replies import fenced
 from mendgym.kinds.drift.libraries import describe_libraries
 from mendgym.kinds.drift.task import DriftTask
 from mendgym.kinds.python.environment import PythonEnvironment, program_in
 from mendgym.kinds.python.grader import grade_program
-from mendgym.kinds.python.prompt import describe_task, first_complaint
+from mendgym.kinds.python.prompt import describe_bug, describe_task, first_complaint
 
 _FIRST_HUNK = re.compile(r"^@@.*@@", re.MULTILINE)
 _LIBRARY_PATH = re.compile(r"(?<=') \(/.*")
@@ -20,9 +19,8 @@ _LIBRARY_PATH = re.compile(r"(?<=') \(/.*")
 def describe_drift(task: DriftTask) -> str:
     if task.broken is None:
         return describe_task(task)
-    parts = [task.statement, describe_libraries(task), "", "This code has a bug:"]
     error = _LIBRARY_PATH.sub("", first_complaint(task) or "")
-    return "\n".join([*parts, fenced(task.broken.strip(), "python"), error, "", "Fix the bug."])
+    return describe_bug(f"{task.statement}\n{describe_libraries(task)}", task.broken, error)
 
 
 def script_in(task: DriftTask, reply: str) -> str:

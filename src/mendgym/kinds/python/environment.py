@@ -9,16 +9,31 @@ from mendgym.kinds.python.grader import NO_CODE, grade_program
 from mendgym.kinds.python.prompt import complaint, describe_task
 from mendgym.kinds.python.task import PythonTask
 
+FIXED_OPENING = f"Here is the corrected code:\n{FENCE}python\n"
+
+_FIX, _AGAIN = "Fix the Python code.", "Write the corrected code."
 _LANGUAGES = ("python", "python3", "py")
 _MASK = "\ufdd1"  # A noncharacter, so absent from real text.
 
 
+def fixing(prompt: str) -> Observation:
+    return Observation(prompt, _FIX, FIXED_OPENING, stop=(FENCE,))
+
+
+def trying_again(objection: str) -> Observation:
+    return Observation(f"{objection}\n{_AGAIN}", opening=FIXED_OPENING, stop=(FENCE,))
+
+
 def program_in(task: PythonTask, reply: str) -> str:
+    return code_in(reply, task.prefix)
+
+
+def code_in(reply: str, prefix: str | None = None) -> str:
     masked = "\n".join(map(_mask_quoted_fence, reply.split("\n")))
     code = extract_code(masked, _LANGUAGES)
     indent = masked[: masked.rfind(code)].rpartition("\n")[2]
-    if task.prefix and code and indent.isspace():  # It is the rest of the function.
-        code = f"{task.prefix.rstrip()}\n{indent}{code}"
+    if prefix and code and indent.isspace():  # It is the rest of the function.
+        code = f"{prefix.rstrip()}\n{indent}{code}"
     return code.replace(_MASK, "`")
 
 
@@ -29,8 +44,7 @@ def _mask_quoted_fence(line: str) -> str:
 
 
 def opening(task: PythonTask) -> str:
-    adjective = "" if task.broken is None else "corrected "
-    return f"Here is the {adjective}code:\n{FENCE}python\n"
+    return FIXED_OPENING.replace("corrected ", "") if task.broken is None else FIXED_OPENING
 
 
 def reply_with(task: PythonTask, code: str) -> str:
@@ -54,7 +68,7 @@ class PythonEnvironment(Environment):
 
     async def start(self) -> Observation:
         text = await asyncio.to_thread(self._describe)
-        job = "Write a Python program." if self._task.broken is None else "Fix the Python code."
+        job = "Write a Python program." if self._task.broken is None else _FIX
         return self._observation(text, system=job)
 
     async def step(self, reply: str) -> Observation | Outcome:
@@ -63,7 +77,7 @@ class PythonEnvironment(Environment):
         if self._max_turns > 1:
             objection = await asyncio.to_thread(self._objection, reply)
         if objection and self._turns_left:
-            return self._observation(f"{objection}\nWrite the corrected code.")
+            return self._observation(f"{objection}\n{_AGAIN}")
         grade = await asyncio.to_thread(self._grade, reply)
         tried = objection is not None and grade.verdict in (Verdict.WRONG, Verdict.FAILS)
         return Outcome(grade, grade.rewards, out_of_turns=tried)

@@ -32,7 +32,7 @@ def make_tasks(
     """
     if per_program < 1:
         raise InputError(f"the number of bugs per program must be at least 1, not {per_program}")
-    chosen = _look_up(families)
+    chosen = look_up(families)
 
     def tasks_of(program: WorkingProgram) -> list[PythonTask]:
         return list(islice(_sound_tasks(program, chosen, seed), per_program))
@@ -40,7 +40,7 @@ def make_tasks(
     return [task for tasks in in_parallel(tasks_of, working) for task in tasks]
 
 
-def _look_up(families: Sequence[str] | None) -> list[Mutation]:
+def look_up(families: Sequence[str] | None) -> list[Mutation]:
     for name in families or ():
         if name not in FAMILIES:
             raise InputError(f"unknown bug family {name!r}; {suggest(name, FAMILIES)}")

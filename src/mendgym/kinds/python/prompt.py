@@ -13,9 +13,7 @@ _LONGEST_TEST = 400
 
 def describe_task(task: PythonTask) -> str:
     if task.broken is not None:
-        # Fenced, and the statement first: otherwise small models ramble on after the program.
-        parts = [f"{task.statement}\n\nThis code has a bug:", fenced(task.broken.strip(), "python")]
-        return "\n".join([*parts, first_complaint(task) or "", "", "Fix the bug."])
+        return describe_bug(task.statement, task.broken, first_complaint(task))
     exam = visible_exam(task)
     lines = [task.statement]
     if task.cases:
@@ -23,6 +21,12 @@ def describe_task(task: PythonTask) -> str:
     elif task.entry_point:
         lines.append(f"Name it {task.entry_point}.")
     return "\n".join([*lines, *map(_clipped, exam.texts[:_EXAMPLES] if exam else ())])
+
+
+def describe_bug(statement: str, code: str, failure: str | None) -> str:
+    """Fenced, and the statement first: otherwise small models ramble on after the program."""
+    parts = [f"{statement}\n\nThis code has a bug:", fenced(code.strip(), "python")]
+    return "\n".join([*parts, failure or "", "", "Fix the bug."])
 
 
 @lru_cache(maxsize=2**14)

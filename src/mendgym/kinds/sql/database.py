@@ -1,11 +1,13 @@
 """A task's database: its schema, its identity, and a safe way to query it."""
 
 import hashlib
+import re
 import sqlite3
 from functools import lru_cache
 from pathlib import Path
 
 from mendgym.core.errors import InputError
+from mendgym.core.files import read_text, require_size
 from mendgym.kinds.sql.engine.schema import Column, ForeignKey, Table, quote, read_tables
 from mendgym.kinds.sql.engine.session import Result, Row, Session, Size
 from mendgym.kinds.sql.engine.sources import journals, open_file, run_script
@@ -67,6 +69,7 @@ def load_database(path: Path | None = None, script: str | None = None) -> Databa
             versions = [each.stat() for each in (path, *journals(path))]
         except OSError as error:
             raise InputError(f"cannot read the database {path}: {error.strerror}") from error
+        require_size(path, sum(each.st_size for each in versions))
         return _load(path.absolute(), tuple((each.st_mtime_ns, each.st_size) for each in versions))
     if script is not None and path is None:
         return _load(script)
@@ -80,7 +83,7 @@ def _load(source: Path | str, _version: object = None) -> Database:
         if isinstance(source, str):
             database = Database(run_script(source))
         elif source.suffix.lower() == ".sql":
-            database = Database(run_script(source.read_text(encoding="utf-8-sig")))
+            database = Database(run_script(re.sub(r"\r\n?", "\n", read_text(source))))
         else:
             database = Database(open_file(source.resolve()))
     except (sqlite3.Error, OSError, ValueError) as error:

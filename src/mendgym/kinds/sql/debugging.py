@@ -42,7 +42,7 @@ class DebuggingEnvironment(Environment):
         self._turns_left -= 1
         if not self._grade.solved and self._turns_left:
             rejected = action is not None and action.type is ActionType.SUBMIT_QUERY
-            return self._ask_again(text, rejected)
+            return ask_again(self._task, text, self._turns_left, rejected=rejected)
         promptness = self._grade.reward * _PROMPTNESS_REWARD * self._turns_left / self._max_turns
         rewards = {"correct": self._grade.reward, "promptness": promptness}
         return Outcome(self._grade, rewards, out_of_turns=self._acted and not self._grade.solved)
@@ -74,11 +74,9 @@ class DebuggingEnvironment(Environment):
     def _result_of(self, query: str) -> str:
         return describe_result(self._database.run(query), _SAMPLE_ROWS)
 
-    def _ask_again(self, answer: str, rejected: bool) -> Observation:
-        """The question comes last, as in the first prompt."""
-        wanted, opening = (
-            ("a different", _AFTER_REJECTION) if rejected else ("the correct", OPENING)
-        )
-        request = f"Write {wanted} query for: {self._task.statement}"
-        text = f"Turns left: {self._turns_left}\n{answer}\n{request}"
-        return Observation(text, opening=opening, stop=(FENCE,))
+
+def ask_again(task: SqlTask, answer: str, turns_left: int, *, rejected: bool) -> Observation:
+    """The question comes last, as in the first prompt."""
+    wanted, opening = ("a different", _AFTER_REJECTION) if rejected else ("the correct", OPENING)
+    text = f"Turns left: {turns_left}\n{answer}\nWrite {wanted} query for: {task.statement}"
+    return Observation(text, opening=opening, stop=(FENCE,))

@@ -1,0 +1,85 @@
+"""A migration task from a user's repository, and an upgrade in a few words."""
+
+import datetime
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from mendgym.core.errors import InputError
+from mendgym.kinds.migration.building.folders import read_folder
+from mendgym.kinds.migration.building.requirements import requirements_of
+from mendgym.kinds.migration.importers import describe_upgrade
+from mendgym.kinds.migration.task import MigrationTask, Side, is_requirement
+
+_PYTHON = re.compile(r"python\s*[>=]*\s*(3\.\d+)", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def migration_of(
+    folder: Path, upgrade: Sequence[str], since: Sequence[str], test_command: str
+) -> MigrationTask:
+    """Each word is a requirement, a Python version or a date. `since` describes the old side."""
+    old_python, old_date, old_pins = _read(since)
+    python, date, pins = _read(upgrade)
+    current = f"{sys.version_info.major}.{sys.version_info.minor}"
+    old_python = old_python or current
+    if python == old_python or (date and not old_date):
+        example = "2022-01-01" if date else "python3.8"
+        raise InputError(f"say what the repository last worked with, as in --from {example}")
+    listed = [*requirements_of(read_folder(folder), old_python), "pytest"]
+    own = {_name(line): line for line in listed}
+    before = {name: _before(line) for name, line in pins.items() if not _is_capped(own.get(name))}
+    old = Side(python=old_python, pins=tuple((own | before | old_pins).values()), date=old_date)
+    # A later date means the releases of that day, whatever the repository has pinned.
+    kept = (
+        {name: re.sub(r"[<>=~!][^;]*", "", line, count=1) for name, line in own.items()}
+        if date
+        else own
+    )
+    new = Side(python=python or old_python, pins=tuple((kept | pins).values()), date=date)
+    statement = f"Upgraded: {', '.join(upgrade)}." if pins else describe_upgrade(old, new)
+    return MigrationTask(
+        id=folder.resolve().name,
+        statement=statement,
+        source=folder,
+        old=old,
+        new=new,
+        test_command=test_command,
+    )
+
+
+def _read(words: Sequence[str]) -> tuple[str | None, datetime.date | None, dict[str, str]]:
+    python, date, pins = None, None, {}
+    for word in words:
+        if version := _PYTHON.fullmatch(word):
+            python = version[1]
+        elif _DATE.fullmatch(word):
+            try:
+                date = datetime.date.fromisoformat(word)
+            except ValueError as error:
+                raise InputError(f"{word} is not a date: {error}") from error
+        elif is_requirement(word) and Requirement(word).specifier:
+            pins[_name(word)] = word
+        else:
+            raise InputError(f"{word!r} is not like 'numpy>=2', python3.12 or 2025-01-31")
+    return python, date, pins
+
+
+def _name(line: str) -> str:
+    return canonicalize_name(Requirement(line).name)
+
+
+def _is_capped(line: str | None) -> bool:
+    return bool(line and re.search(r"<|==|~=", line.partition(";")[0]))
+
+
+def _before(line: str) -> str:
+    wanted = Requirement(line)
+    floors = [each.version for each in wanted.specifier if each.operator in (">=", ">", "==", "~=")]
+    if not floors:
+        raise InputError(f"{line!r} names no newer version")
+    return f"{wanted.name}<{floors[0].removesuffix('.*')}"

@@ -1,0 +1,1 @@
+"""Package tasks: one function of a real package, judged by the package's own tests."""

@@ -1,0 +1,89 @@
+"""A module's functions, each of which can be shown alone and put back."""
+
+import ast
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from mendgym.core.diffs import lines_of
+
+Definition: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    """With its class."""
+    lines: Sequence[str]
+    """Those of the whole module."""
+    node: Definition
+
+    @property
+    def statement(self) -> str:
+        summary = " ".join((ast.get_docstring(self.node) or "").partition("\n\n")[0].split())
+        return summary or f"The function {self.name}."
+
+    @property
+    def code(self) -> str:
+        """Without its docstring, which a reply would only have to copy."""
+        kept = (self.lines[n] for n in _span(self.node) if n not in _docstring(self.node))
+        return textwrap.dedent("".join(kept).replace("\r\n", "\n")).rstrip() + "\n"
+
+    def module_with(self, code: str) -> str | None:
+        """None unless the code defines this function. Nothing else in the code is taken."""
+        named = [each for each in functions_in(code) if each.node.name == self.node.name]
+        if not named:
+            return None
+        new, span = named[-1], _span(self.node)
+        text = textwrap.dedent("".join(new.lines[n] for n in _span(new.node)))
+        lines = lines_of(textwrap.indent(text.rstrip() + "\n", _indent(self.lines[span.start])))
+        first = _span(new.node.body[0]).start - _span(new.node).start
+        docstring = [self.lines[n] for n in _docstring(self.node)]
+        if (
+            docstring
+            and not ast.get_docstring(new.node)
+            and new.node.body[0].lineno > new.node.lineno
+        ):
+            while lines[first - 1].lstrip()[:1] in ("#", ""):
+                first -= 1
+            indent = _indent(next(each for each in lines[first:] if each.strip()))
+            lines[first:first] = [indent + docstring[0].lstrip(), *docstring[1:]]
+        return "".join([*self.lines[: span.start], *lines, *self.lines[span.stop :]])
+
+
+def functions_in(module: str) -> list[Function]:
+    """Those at the top level and in classes; none if it does not parse. Of namesakes, the last."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(module.removeprefix("\ufeff"))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    lines = lines_of(module)
+    return [Function(name, lines, node) for name, node in dict(_definitions(tree.body, "")).items()]
+
+
+def _definitions(body: Sequence[ast.stmt], prefix: str) -> Iterator[tuple[str, Definition]]:
+    for node in body:
+        if isinstance(node, Definition):
+            yield prefix + node.name, node
+        elif isinstance(node, ast.ClassDef):
+            yield from _definitions(node.body, f"{prefix}{node.name}.")
+
+
+def _span(node: ast.stmt) -> range:
+    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+    return range(first - 1, node.end_lineno or node.lineno)
+
+
+def _docstring(node: Definition) -> range:
+    """Its lines, if it has some to itself and is not the whole body."""
+    if ast.get_docstring(node) is None or len(node.body) == 1:
+        return range(0)
+    span = _span(node.body[0])
+    return span if node.lineno <= span.start and span.stop < node.body[1].lineno else range(0)
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]

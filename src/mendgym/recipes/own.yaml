@@ -1,0 +1,17 @@
+# For the few hundred tasks that `mendgym tasks make` draws from your own code.
+run:
+  steps: 12
+tasks:
+  train: null
+  eval: null
+supervised:
+  epochs: 2
+  learning_rate: 5.0e-4
+rollout:
+  tasks_per_step: 6
+  group_size: 8
+  temperature: 0.8
+learn:
+  learning_rate: 2.0e-4
+  warmup_steps: 2
+  penalty_weight: 0.25

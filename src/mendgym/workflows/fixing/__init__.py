@@ -1,0 +1,1 @@
+"""`fix`: repairing a user's own query, file or repository."""
