@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mendgym.workflows.machine import doctor as doctor
     from mendgym.workflows.making.importing import import_tasks as import_tasks
     from mendgym.workflows.making.planting import make_tasks as make_tasks
+    from mendgym.workflows.report.writing import report as report
     from mendgym.workflows.selfplay.dry_run import dry_run as dry_run
     from mendgym.workflows.serving import serve as serve
     from mendgym.workflows.task_sets import check_tasks as check_tasks
@@ -52,6 +53,7 @@ _HOMES = {
     "import_tasks": "workflows.making.importing",
     "list_task_sets": "workflows.task_sets",
     "make_tasks": "workflows.making.planting",
+    "report": "workflows.report.writing",
     "resume": "workflows.training",
     "serve": "workflows.serving",
     "sft": "workflows.training",

@@ -23,7 +23,6 @@ from mendgym.core.ranks import launched_rank
 app = typer.Typer(
     help="Train language models to repair code by reinforcement learning.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
@@ -39,6 +38,22 @@ Recipe = Annotated[
 ]
 
 _Workflow = Callable[..., dict[str, Any]]
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version  # Slow to load.
+
+        result(f"mendgym {version('mendgym')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None: ...
 
 
 @app.command()
@@ -190,6 +205,12 @@ def dry_run(
         output_dir, total_episodes=total_episodes, group_size=group_size, seed=seed, tasks=tasks
     )
     result(f"Dry run, with nothing trained: wrote {len(episodes)} episodes to {output_dir}")
+
+
+@app.command()
+def report(runs: Annotated[list[Path], Argument(help="Run folders, finished or not.")]) -> None:
+    """Write report.html in the first run's folder, with any others beside it."""
+    result(str(mendgym.report(*runs)))
 
 
 @app.command()

@@ -29,31 +29,42 @@ OWN_MODEL = ("learning", "frozen")
 
 class LearnSettings(Settings):
     learning_rate: PositiveFloat = 3e-4
+    """The highest."""
     warmup_steps: NonNegativeInt = 0
+    """Of a linear rise to it."""
     schedule: Schedule = "constant"
+    """How the rate falls as the stage's limit nears."""
     final_rate_share: Share = 0.1
     """Where a falling schedule ends, as a share of `learning_rate`."""
     max_grad_norm: PositiveFloat = 1.0
+    """Longer gradients are scaled down to this."""
     micro_batch_tokens: PositiveInt | None = None
-    """The most in a micro-batch, if memory allows. It does not change the gradient."""
+    """By default 512, or 8,192 on a GPU, if memory allows. It does not change the gradient."""
     average_weights: bool = True
     """End with an average of the later steps' weights, which is steadier than the last alone."""
 
     advantage: Estimator = "group"
+    """How an episode is compared with its group."""
     decoupled_scale: DecoupledScale = "batch"
     """Over what the summed rewards are standardised once more."""
     penalty_weight: Share = 1.0
     """Scales negative advantages. Pushed hard off near misses, a weak model lands on nonsense."""
 
     updates_per_batch: PositiveInt = 1
+    """Optimiser steps on one batch of episodes."""
     clip_low: float = Field(default=0.2, gt=0, le=1)
+    """How far below 1 a ratio may go in those."""
     clip_high: PositiveFloat = 0.2
+    """How far above."""
     reduction: Literal["token", "sequence"] = "token"
+    """Whether each token or each episode has the same weight."""
     mask_truncated: bool = False
     """Leave replies that reached the token limit out of the loss, instead of discouraging them."""
     kl_weight: NonNegativeFloat = 0
+    """Of a penalty for leaving the weights that the stage began with."""
     kl_estimator: KlEstimator = "k3"
     nll_weight: NonNegativeFloat = 0
+    """Of a loss that imitates the solved episodes."""
     correct_mismatch: bool = True
     """Weigh each token by how much likelier the trainer finds it than the sampler did."""
     max_importance: float = Field(default=2.0, ge=1)
@@ -62,6 +73,7 @@ class LearnSettings(Settings):
     guided: bool = False
     """Teach the reference on tasks where the whole group failed."""
     guided_weight: PositiveFloat = 1.0
+    """Of that loss."""
 
     def for_imitation(self, learning_rate: float) -> "LearnSettings":
         shared = self.model_dump(include=OF_ANY_TRAINING)
@@ -152,7 +164,9 @@ class SupervisedSettings(Settings):
     """Training by imitation: a recipe's optional first stage, or the whole of an `sft` run."""
 
     epochs: NonNegativeFloat = 0
+    """The length of the first stage; 1 by default where there is a source."""
     tasks_per_step: PositiveInt = 4
+    """Examples in a step."""
     learning_rate: PositiveFloat = 3e-4
     source: str | None = Field(default=None, min_length=1)
     """A run whose solved training episodes are taught, instead of the references."""

@@ -14,12 +14,15 @@ SERVED_MAX_TOKENS = 1024
 
 class ModelSettings(Settings):
     name: str = Field(default="HuggingFaceTB/SmolLM2-135M-Instruct", min_length=1)
-    """A Hugging Face name, a model or adapter folder, or a run folder."""
+    """A Hugging Face name, or a model, adapter or run folder, with safetensors weights."""
     tuning: Literal["lora", "qlora", "full"] = "lora"
     """An adapter; an adapter on 4-bit weights; or all of the weights, held in float32."""
     lora_rank: PositiveInt = 16
+    """Of a new adapter, on every linear layer."""
     lora_alpha: PositiveInt = 32
+    """Likewise."""
     path: Literal["auto", "tree", "plain"] = "auto"
+    """The prefix tree is quicker, where the architecture allows it."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     memory_gb: PositiveFloat | None = None
@@ -91,10 +94,15 @@ class ServedSettings(Settings):
     """For a model named `ollama:NAME` or `openai:NAME`."""
 
     base_url: str | None = None
+    """By default, the usual one for that API."""
     context_size: PositiveInt = 8192
+    """In tokens."""
     concurrency: PositiveInt = 4
+    """Requests at one time."""
     timeout_seconds: PositiveFloat = 300
+    """For each."""
     retries: NonNegativeInt = 5
+    """Of each, with backoff."""
     cache: bool = True
     """Keep greedy replies on disk. Sampled ones never are: a repeated prompt must explore."""
     prefill: bool = False

@@ -1,6 +1,6 @@
 # Converts the model to block diffusion, then trains it to fill more tokens in each forward pass.
 run:
-  minutes: 32
+  steps: 40
 tasks:
   train: sql-train
   eval: sql-test
@@ -15,9 +15,11 @@ rollout:
   tasks_per_step: 6
   group_size: 6
   max_tokens: 48
-  temperature: 0.7
+  temperature: 0.8
 learn:
-  learning_rate: 2.0e-4
+  learning_rate: 1.5e-4
+  penalty_weight: 0.25
+  guided: true  # Otherwise nothing pulls back the tasks that haste has lost.
   advantage: decoupled
   reduction: sequence
   nll_weight: 0.1

@@ -8,15 +8,17 @@ from mendgym.core.settings import Listed, Settings
 
 class RolloutSettings(Settings):
     tasks_per_step: PositiveInt = 4
+    """Groups in a step."""
     group_size: PositiveInt = 8
     """Episodes of each task."""
     max_tokens: PositiveInt = 128
-    """For each reply."""
+    """The longest reply, in training and evaluation."""
     max_turns: PositiveInt = 1
-    """Above one, episodes are the kind's multi-turn loop."""
+    """Above one, replies get feedback and may try again. For a migration, its calls."""
     temperature: NonNegativeFloat = 1.0
-    """Zero is greedy, which only a collection may be."""
+    """For training; evaluation is greedy. Only a collection may have zero."""
     top_p: float = Field(default=1.0, gt=0, le=1)
+    """Likewise."""
 
 
 class RewardSettings(Settings):

@@ -69,7 +69,7 @@ class RunFolder:
     def reopen(self, config_text: str, outdated: Iterable[str]) -> None:
         """Marks the run as unfinished again, and drops the evaluations that no longer hold."""
         evaluations = (p for name in outdated for p in self.path.glob(f"episodes/{name}*.jsonl"))
-        for path in (self.summary, *evaluations):
+        for path in (self.summary, self.path / "report.html", *evaluations):
             path.unlink(missing_ok=True)
         write_text(self.config, config_text)
 

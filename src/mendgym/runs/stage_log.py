@@ -36,7 +36,12 @@ class StageLog:
 
     @by_first
     def history(self) -> list[StepMetrics]:
-        return [StepMetrics(**json.loads(line)) for line in self._metrics.read_bytes().splitlines()]
+        """Without a last line that is still being written."""
+        *lines, _ = (read_text(self._metrics) if self._metrics.exists() else "").split("\n")
+        try:
+            return [StepMetrics(**json.loads(line)) for line in lines]
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{self._metrics} is damaged: {error}") from error
 
     def episodes(self) -> Iterator[RecordedEpisode]:
         """Those of training, oldest first. Never the held-out ones, which lie beside them."""

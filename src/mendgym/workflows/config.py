@@ -42,16 +42,25 @@ SFT_SYNONYMS = {
 
 class RunSettings(Settings):
     dir: str = Field(min_length=1)
+    """The run folder; by default `runs/RECIPE-TIME`."""
     method: Method = "reinforcement"
     """Set by the command that starts the run."""
     seed: int = 0
+    """Of the adapter, the order of tasks and the samples."""
     steps: NonNegativeInt | None = None
+    """The first limit reached ends the run, after its step. Giving any replaces the recipe's."""
     episodes: NonNegativeInt | None = None
+    """A limit. Like steps and epochs, it counts only the last stage."""
     epochs: NonNegativeFloat | None = None
+    """A limit: passes over the training tasks. It is 1 where no limit is given."""
     minutes: NonNegativeFloat | None = None
+    """A limit on the time in training steps, those of earlier stages included."""
     checkpoint_seconds: NonNegativeFloat = 60
+    """Training time between checkpoints."""
     keep_checkpoints: PositiveInt = 1
+    """How many of the latest."""
     trackers: Listed[TrackerName] = ()
+    """`tensorboard`, `wandb` or both."""
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
@@ -74,6 +83,7 @@ class EvalSettings(Settings):
     every: PositiveInt | None = None
     """Steps between evaluations on `tasks.validation`."""
     validation_limit: PositiveInt | None = None
+    """How many of those tasks to use."""
     keep_best: bool = True
     """End with the weights that did best there, instead of the last."""
 

@@ -24,7 +24,9 @@ SPLITS: tuple[Split, ...] = ("train", "validation", "eval")
 
 class Filters(Settings):
     families: Listed[str] | None = Field(default=None, min_length=1)
+    """Use only these."""
     difficulties: Listed[str] | None = Field(default=None, min_length=1)
+    """Likewise."""
     limit: PositiveInt | None = None
     """A fixed random sample of this many, taken after the other filters."""
 
@@ -66,8 +68,11 @@ class TaskSettings(Filters):
     """Its own filters are for each training set that has none of that sort."""
 
     train: Sets | None = "sql-train"
+    """A task file, a built-in set, a server, or a mixture of them."""
     validation: Sets | None = None
+    """Likewise, for `eval.every`."""
     eval: Sets | None = "sql-test"
+    """Likewise: the held-out tasks."""
     environment: PluginReference | None = None
     """Plays every set that names no environment of its own."""
     research_steps: NonNegativeInt | None = None

@@ -14,6 +14,7 @@ from mendgym.workflows.collection import Collection
 from mendgym.workflows.config import COMMANDS, Method, TrainConfig
 from mendgym.workflows.experiment import Experiment, StepListener
 from mendgym.workflows.recipes import config_for_collection, config_for_new_run, config_of_run
+from mendgym.workflows.report.writing import report
 from mendgym.workflows.results import Json
 from mendgym.workflows.selfplay.experiment import SelfPlayExperiment
 
@@ -91,7 +92,7 @@ def resume(
             stored.learn.average_weights,
         )
         run.reopen(config.to_yaml(), ["after"] if same_weights else ["base", "before", "after"])
-        return experiment.carry_out()
+        return _reported(experiment.carry_out(), run)
 
 
 def _start(config: TrainConfig, on_step: StepListener | None) -> Json:
@@ -105,7 +106,12 @@ def _start(config: TrainConfig, on_step: StepListener | None) -> Json:
                 if ranks.world.rank == 0:
                     run.abandon()  # So that the corrected command can use the same folder.
                 raise
-            return experiment.carry_out()
+            return _reported(experiment.carry_out(), run)
+
+
+def _reported(summary: Json, run: RunFolder) -> Json:
+    logger.info("Report: %s", ranks.by_first(report)(run.path))
+    return summary
 
 
 def _prepared(

@@ -1,0 +1,1 @@
+"""`report.html`: one file that says whether a run worked, and shows how."""

@@ -1,0 +1,98 @@
+"""Gathering runs into the page."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from mendgym.core.errors import InputError
+from mendgym.core.files import write_text
+from mendgym.runs.faults import faults
+from mendgym.runs.folder import RunFolder
+from mendgym.runs.stage_log import StageLog
+from mendgym.workflows.recipes import config_of_run
+from mendgym.workflows.report.charts import lines_of
+from mendgym.workflows.report.episodes import Sample, latest_episodes, sample_episodes
+from mendgym.workflows.results import Json
+
+_EPISODE_BYTES = 3_000_000
+"""With the plotting library's 5 MB, this keeps the file under 10."""
+
+
+@dataclass(frozen=True)
+class _Run:
+    name: str
+    model: str
+    steps: int
+    minutes: float
+    summary: Json | None
+    answer: str
+    faults: dict[str, str]
+    lines: list[Json]
+    sample: Sample
+
+
+def report(*run_dirs: str | Path) -> Path:
+    """Writes `report.html` in the first run's folder. A run may still be in progress."""
+    if not run_dirs:
+        raise InputError("give at least one run folder")
+    folders = [RunFolder(Path(each)) for each in run_dirs]
+    names = _names([each.path for each in folders])
+    runs = [
+        _gather(*each, _EPISODE_BYTES // len(names)) for each in zip(folders, names, strict=True)
+    ]
+    page = files(__package__) / "page"
+    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    html = pages.from_string((page / "report.html").read_text("utf-8")).render(
+        runs=runs,
+        data=[
+            {"name": r.name, "lines": r.lines, "episodes": r.sample.held_out + r.sample.training}
+            for r in runs
+        ],
+        style=(page / "report.css").read_text("utf-8"),
+        scripts=[
+            (files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
+            (page / "report.js").read_text("utf-8"),
+        ],
+    )
+    write_text(target := folders[0].path / "report.html", html.encode(errors="replace").decode())
+    return target
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    short = [each.resolve().name for each in paths]
+    return short if len(set(short)) == len(short) else list(map(str, paths))
+
+
+def _gather(run: RunFolder, name: str, budget: int) -> _Run:
+    config, summary = config_of_run(run), run.read_summary()
+    steps, taught = (StageLog(folder).history() for folder in (run.path, run.supervised))
+    played = sum(sum(step.endings.values()) for step in steps)
+    try:
+        return _Run(
+            name,
+            Path(config.model.name).name,
+            len(steps),
+            sum(each[-1].seconds for each in (steps, taught) if each) / 60,
+            summary,
+            _answer(summary),
+            {} if config.collects else faults(steps, latest_episodes(run), summary),
+            list(map(asdict, lines_of(steps, taught, summary))),
+            sample_episodes(run, played, budget),
+        )
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{run.path} has a damaged summary or episode: {error!r}") from error
+
+
+def _answer(summary: Json | None) -> str:
+    if summary is None:
+        return "This run is unfinished, so there is no result yet."
+    if not (change := summary.get("difference")):
+        return "This run has no held-out evaluation, so whether the model got better is unknown."
+    low, high = (100 * end for end in change["interval"])
+    size = f"{100 * change['rate']:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+    if low <= 0 <= high:
+        return f"No clear change in the solve rate: {size}, which is within noise."
+    return f"The model got {'better' if low > 0 else 'worse'}: {size}, which is more than noise."
