@@ -20,9 +20,11 @@ from mendgym.rollout.settings import RolloutSettings
 class Peer:
     """A stock model, with the same precision and allocator tuning as ours."""
 
-    def __init__(self, name: str, example: Task, precision: str = "auto") -> None:
+    def __init__(
+        self, name: str, example: Task, precision: str = "auto", device: str = "cpu"
+    ) -> None:
         keep_freed_memory()
-        dtype = choose_dtype(precision, torch.device("cpu"))
+        dtype = choose_dtype(precision, torch.device(device))
         tokenizer = self.tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
         self.model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
         # TRL takes no stop strings, so every token that holds one becomes an end token.
@@ -62,6 +64,7 @@ class TrlRun:
     cache: str | None = None
     tie_breaker: float = 0.0
     """Times a sample's number in its group, this is added to its reward."""
+    device: str = "cpu"
 
     def train(self, tasks: Sequence[Task], on_step: Callable[[TrlStep, Any], bool]) -> None:
         """Goes through the tasks in order, while `on_step`, which also gets the model, is true."""
@@ -69,7 +72,7 @@ class TrlRun:
         from peft import LoraConfig
         from trl import GRPOTrainer
 
-        peer, size = Peer(self.model, tasks[0]), self.rollout.group_size
+        peer, size = Peer(self.model, tasks[0], device=self.device), self.rollout.group_size
         counts: list[int] = []
 
         def reward(completion_ids: list[list[int]], number: list[int], **_: Any) -> list[float]:
@@ -123,7 +126,7 @@ class TrlRun:
             cache_implementation=self.cache,
             gradient_checkpointing=False,
             disable_dropout=True,
-            use_cpu=True,
+            use_cpu=self.device == "cpu",
             bf16=dtype == torch.bfloat16,
             save_strategy="no",
             report_to="none",

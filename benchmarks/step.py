@@ -72,7 +72,7 @@ def stream(options: argparse.Namespace) -> TaskStream[Task]:
 
 
 def run_mendgym(options: argparse.Namespace, rollout: RolloutSettings, baton: Baton) -> Measurement:
-    model = ModelSettings(name=options.model, device="cpu", memory_gb=options.memory_gb)
+    model = ModelSettings(name=options.model, device=options.device, memory_gb=options.memory_gb)
     policy = load_policy(model, training_seed=0)
     episodes = EpisodeCollector(policy, stream(options), rollout, seed=0)
     measured = Measurement(options.steps * rollout.tasks_per_step)
@@ -117,7 +117,7 @@ def run_trl(options: argparse.Namespace, rollout: RolloutSettings, baton: Baton)
         baton.hand_over()
         return True
 
-    tuning = (options.trl_micro_batch, options.trl_cache, options.tie_breaker)
+    tuning = (options.trl_micro_batch, options.trl_cache, options.tie_breaker, options.device)
     run = TrlRun(options.model, rollout, LEARNING_RATE, *tuning)
     run.train(stream(options).take(0, measured.groups), note)
     return measured
@@ -152,6 +152,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--model", default=ModelSettings().name)
     parser.add_argument("--workload", choices=WORKLOADS, default="sql")
     parser.add_argument("--tasks", help="instead of the workload's own, such as sql-train")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--steps", type=int, default=4)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--memory-gb", type=float, help="mendgym's budget")
@@ -178,15 +179,15 @@ def main() -> None:
         sides["trl"] = partial(run_trl, options, rollout)
     stream(options)  # So that missing data is reported once, and at once.
 
-    dtype = choose_dtype("auto", torch.device("cpu"))
+    dtype = choose_dtype("auto", torch.device(options.device))
     print(f"{options.model}, {dtype}, {options.threads} threads, {options.steps} steps", flush=True)
     torch.set_num_threads(options.threads)
-    machine = Machine.measured(dtype)
+    machine = Machine.measured(dtype) if options.device == "cpu" else None
     chosen = {name: side for name, side in sides.items() if options.only in (None, name)}
     measured = take_turns(chosen, options.threads)
     for name, each in measured.items():
         report(name, each)
-    if "mendgym" in measured:
+    if machine and "mendgym" in measured:
         report_phases(measured["mendgym"], machine, options.model)
     if not options.only:
         ours, theirs = (each.seconds for each in measured.values())

@@ -68,14 +68,15 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 def _gather(run: RunFolder, name: str, budget: int) -> _Run:
     config, summary = config_of_run(run), run.read_summary()
-    steps, taught = (StageLog(folder).history() for folder in (run.path, run.supervised))
-    played = sum(sum(step.endings.values()) for step in steps)
+    stages = (run.path, run.supervised, run.critic, run.breaker)
+    steps, taught, *_ = histories = [StageLog(folder).history() for folder in stages]
+    played = sum(sum(each.endings.values()) + each.selfplay.get("proposals", 0) for each in steps)
     try:
         return _Run(
             name,
             Path(config.model.name).name,
             len(steps),
-            sum(each[-1].seconds for each in (steps, taught) if each) / 60,
+            sum(each[-1].seconds for each in histories if each) / 60,
             summary,
             _answer(summary),
             {} if config.collects else faults(steps, latest_episodes(run), summary),
