@@ -108,8 +108,8 @@ def test_the_sql_actions_and_the_step_limit(client):
     assert "invoices" in act("inspect_schema")["observation"]["schema_info"]
     assert "syntax error" in act("inspect_error")["observation"]["error_details"]
     assert len(act("inspect_sample", table_name="clients")["observation"]["sample_rows"]) == 3
-    odd = act("submit_query", query="SELECT x'ff' AS b, 1e999 AS n")["observation"]
-    assert odd["last_query_result"]["rows"] == [{"b": "ff", "n": "inf"}]
+    odd = act("submit_query", query="SELECT x'ff' AS b, 1e999 AS n, 2 AS n")["observation"]
+    assert odd["last_query_result"]["rows"] == [{"b": "ff", "n": "inf", "n:1": 2}]
     assert odd["hint"]
     assert act("reset_query")["observation"]["current_query"] == SQL["easy_syntax_fix"].broken
     refused = [act("submit_query"), act("drop"), act("inspect_sample", table_name="nope")]

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from mendgym.core.grade import Grade
@@ -95,14 +96,20 @@ class SqlDebugging:
     def _run(self, query: str) -> dict[str, Any]:
         started = time.perf_counter()
         result = self._task.load().run(query)
-        shown = result.rows[:_SHOWN_ROWS]
+        shown, names = result.rows[:_SHOWN_ROWS], _told_apart(result.columns)
         return {
             "success": result.error is None,
-            "rows": [dict(zip(result.columns, map(_plain, row), strict=True)) for row in shown],
+            "rows": [dict(zip(names, map(_plain, row), strict=True)) for row in shown],
             "row_count": len(result.rows),
             "error_message": result.error,
             "execution_time_ms": round(1000 * (time.perf_counter() - started), 3),
         }
+
+
+def _told_apart(columns: Sequence[str]) -> list[str]:
+    """A row is a JSON object, so a repeated name is numbered, as SQLite does in a subquery."""
+    repeats = (columns[:place].count(name) for place, name in enumerate(columns))
+    return [f"{name}:{n}" if n else name for name, n in zip(columns, repeats, strict=True)]
 
 
 def _plain(value: object) -> object:

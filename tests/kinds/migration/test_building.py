@@ -10,7 +10,8 @@ from repositories import FILES, NEW, OLD, PYTHON, diff, line, mended, task
 from tiny import write_lines
 
 import mendgym
-from mendgym.core.errors import InputError
+from mendgym.core.errors import BrokenTaskError, InputError
+from mendgym.core.files import cache_folder
 from mendgym.kinds.migration import generator
 from mendgym.kinds.migration.building.cache import cached_folder
 from mendgym.kinds.migration.building.fetching import fetch_release
@@ -72,6 +73,20 @@ def test_requirements_are_read_without_running_the_repository_outside_the_sandbo
     }
     assert requirements_of(files, PYTHON) == ["a", "b", "six>=1"]
     assert not (tmp_path / "escaped").exists()
+
+
+def test_requirements_are_read_from_pyproject_and_a_malformed_one_is_explained():
+    text = "[project]\ndependencies = ['a']\n[dependency-groups]\ntest = ['b', {x = 1}]\ndoc = ['c']"
+    assert requirements_of({"pyproject.toml": text}, PYTHON) == ["a", "b"]
+    with pytest.raises(BrokenTaskError, match=r"pyproject\.toml: .*dependencies"):
+        requirements_of({"pyproject.toml": "[project]\ndependencies = 'six'"}, PYTHON)
+
+
+def test_working_code_that_is_cut_short_is_reported_and_not_remembered():
+    endless = task(files=FILES | {"shop/__init__.py": "while True: pass\n"}, time_limit=1)
+    remembered = set(cache_folder().glob("*/trials/*/trial.json"))
+    assert "does not finish" in kind_of(endless).flaw(endless)
+    assert set(cache_folder().glob("*/trials/*/trial.json")) == remembered
 
 
 def test_a_build_command_runs_before_the_tests():

@@ -26,6 +26,7 @@ class _ServerError(Exception):
     def __init__(self, data: Json) -> None:
         super().__init__(f"{data.get('message')} ({data.get('code')})")
         self.code = data.get("code")
+        self.retry_after = str(data.get("retry_after"))
 
 
 class Exchange:
@@ -60,7 +61,8 @@ class Exchange:
                     raise InfrastructureError(f"{self._server} failed: {error}") from error
                 if failures == 3:
                     logger.warning("%s fails, and is being tried again: %s", self._server, error)
-                time.sleep(backoff(failures))
+                asked = error.retry_after if isinstance(error, _ServerError) else None
+                time.sleep(backoff(failures, asked))
 
     def _attempt(self, message: Json) -> Json | None:
         """None for a failure that another connection can make good at once."""

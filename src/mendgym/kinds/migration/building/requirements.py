@@ -6,9 +6,12 @@ import tomllib
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from mendgym.core.diffs import Files
-from mendgym.core.errors import BrokenTaskError
+from mendgym.core.errors import BrokenTaskError, describe_invalid
 from mendgym.kinds.migration.building.cache import cached_folder
 from mendgym.kinds.migration.building.folders import read_folder, write_folder
 from mendgym.kinds.migration.building.venvs import build_venv
@@ -17,6 +20,18 @@ from mendgym.sandbox.commands import run_command
 
 _LISTS = ("*requirements*.txt", "*requirements*.pip")
 _FOR_TESTS = re.compile(r"tests?|testing|dev")
+
+
+def _at(*keys: str) -> Any:
+    return Field(validation_alias=AliasPath(*keys))
+
+
+class _Pyproject(BaseModel):
+    dependencies: Annotated[list[str], _at("project", "dependencies")] = []
+    extras: Annotated[dict[str, list[object]], _at("project", "optional-dependencies")] = {}
+    groups: Annotated[dict[str, list[object]], _at("dependency-groups")] = {}
+    poetry: Annotated[dict[str, object], _at("tool", "poetry", "dependencies")] = {}
+    poetry_dev: Annotated[dict[str, object], _at("tool", "poetry", "dev-dependencies")] = {}
 
 
 def requirements_of(files: Files, python: str) -> list[str]:
@@ -31,15 +46,15 @@ def requirements_of(files: Files, python: str) -> list[str]:
 
 def _from_pyproject(files: Files) -> list[str]:
     try:
-        settings = tomllib.loads(files.get("pyproject.toml", ""))
+        settings = _Pyproject.model_validate(tomllib.loads(files.get("pyproject.toml", "")))
     except tomllib.TOMLDecodeError as error:
         raise BrokenTaskError(f"pyproject.toml: {error}") from error
-    project = settings.get("project", {})
-    extras = project.get("optional-dependencies", {}) | settings.get("dependency-groups", {})
+    except ValidationError as error:
+        raise BrokenTaskError(f"pyproject.toml: {describe_invalid(error)}") from error
+    extras = settings.extras | settings.groups
     for_tests = (line for name in extras if _FOR_TESTS.fullmatch(name) for line in extras[name])
-    poetry = settings.get("tool", {}).get("poetry", {})
-    names = {*poetry.get("dependencies", ()), *poetry.get("dev-dependencies", ())} - {"python"}
-    lines = (*project.get("dependencies", ()), *for_tests, *names)
+    by_poetry = {*settings.poetry, *settings.poetry_dev} - {"python"}
+    lines = (*settings.dependencies, *for_tests, *by_poetry)
     return [line for line in lines if isinstance(line, str)]
 
 

@@ -23,7 +23,7 @@ class Exam:
 def exam_of(task: MigrationTask) -> Exam:
     required, left_out = (set(task.tests), {}) if task.tests else _survey(task)
     left_out |= task.left_out
-    broken = remembered_trial(task, task.new, repository(task))
+    broken = remembered_trial(task, task.new, repository(task), is_broken=True)
     return Exam(frozenset(required - left_out.keys()), left_out, broken)
 
 

@@ -13,6 +13,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from mendgym.core.diffs import Files
+from mendgym.core.errors import BrokenTaskError
 from mendgym.kinds.migration.building.cache import cached_folder
 from mendgym.kinds.migration.building.folders import write_folder
 from mendgym.kinds.migration.building.venvs import site_packages, standard_library
@@ -35,6 +36,8 @@ class Trial(BaseModel):
     written: list[str] = []
     """The files that the build or the run made or changed."""
     log: str = ""
+    is_cut_short: bool = False
+    """Whether a limit stopped it."""
 
     @property
     def passed(self) -> set[str]:
@@ -65,11 +68,18 @@ def run_tests(task: MigrationTask, side: Side, files: Files) -> Trial:
             wipe(scratch)
 
 
-def remembered_trial(task: MigrationTask, side: Side, files: Files, attempt: int = 0) -> Trial:
+def remembered_trial(
+    task: MigrationTask, side: Side, files: Files, attempt: int = 0, *, is_broken: bool = False
+) -> Trial:
     """For the runs that define a task, which every process needs and must agree on."""
 
     def fill(folder: Path) -> None:
-        (folder / "trial.json").write_text(run_tests(task, side, files).model_dump_json(), "utf-8")
+        trial = run_tests(task, side, files)
+        # Remembered, one slow moment would mark every test as flaky for good.
+        if trial.is_cut_short and not is_broken:
+            cause = trial.log.strip().rpartition("\n")[2]
+            raise BrokenTaskError(f"the working code does not finish: {cause}")
+        (folder / "trial.json").write_text(trial.model_dump_json(), "utf-8")
 
     commands = [task.build_command, task.test_command, task.time_limit, _harness()]
     folder = cached_folder("trials", [venv_of(task, side).name, commands, files, attempt], fill)
@@ -100,7 +110,8 @@ def _short_names(venv: Path) -> dict[str, str]:
 def _read(ended: Completed, runner: str, places: Mapping[str, str]) -> Trial:
     log = steadied(ended.stderr[-_LONGEST_LOG:], places)
     if ended.breach:
-        return Trial(log=f"{log}\nThe tests went over the {ended.breach} limit.\n")
+        log += f"\nThe tests went over the {ended.breach} limit.\n"
+        return Trial(log=log, is_cut_short=True)
     try:
         trial = Trial.model_validate_json(ended.stdout)
     except ValidationError:
