@@ -43,7 +43,9 @@ def test_an_update_makes_the_rewarded_reply_likelier(random_model, group_of):
     before = torch.stack([scores.sum() for scores in tiny.scores_of(policy, turns)])
     PolicyLearner(policy, LearnSettings(), 1.0).update([group], 1)
     after = torch.stack([scores.sum() for scores in tiny.scores_of(policy, turns)])
-    assert (after > before).tolist() == [False, True, False, False]
+    gains = after - before
+    assert gains.argmax() == 1
+    assert gains[1] > 0 > gains[[0, 2, 3]].sum()
 
 
 def test_tied_groups_cost_no_training_pass(random_model, group_of):

@@ -172,8 +172,11 @@ def test_a_reply_with_unreadable_counts_is_retried(server, evaluate, waits):
 def test_a_mistaken_address_is_not_taken_for_a_missing_model(server, evaluate):
     with pytest.raises(mendgym.InputError, match=r"no route .* correct --base-url"):
         evaluate(base_url=f"{server.url}/elsewhere")
-    for ending in ("?key=sesame", "/v\x011"):
-        with pytest.raises(mendgym.InputError, match="may hold no query") as refusal:
+    for ending, cause in (
+        ("?key=sesame", "may not have a query"),
+        ("/v\x011", "control character"),
+    ):
+        with pytest.raises(mendgym.InputError, match=cause) as refusal:
             evaluate(base_url=server.url + ending)
         assert "sesame" not in str(refusal.value)
 

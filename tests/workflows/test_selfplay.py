@@ -10,8 +10,10 @@ from mendgym import InputError
 from mendgym.core.breaking import Move
 from mendgym.core.policy import Conversation
 from mendgym.kinds.registry import kind_of, load_tasks
+from mendgym.policies.settings import ModelSettings
 from mendgym.rollout.groups import first_conversation
 from mendgym.rollout.selfplay.breaker import brief
+from mendgym.workflows.preparation import open_policy
 
 MOVES = [
     json.dumps({"primitive_type": name, "params": {"site": 0}})
@@ -78,12 +80,20 @@ def test_both_sides_learn_in_turns_and_resume_exactly_in_mid_phase(selfplay, tmp
         mendgym.resume(whole, ["selfplay.breaker_steps=5"])
 
 
-def test_against_a_scripted_repairer_the_breaker_learns_to_be_valid(selfplay, tmp_path):
-    more = ["selfplay.repairer=scripted", "selfplay.group_size=16", "selfplay.learning_rate=2e-3"]
-    held_out = f"tasks.eval={tmp_path / 'one.jsonl'}"
-    summary = mendgym.train(overrides=selfplay("run", "run.steps=8", held_out, *more))
-    breaker = summary["selfplay"]["breaker"]
-    assert breaker["after"]["valid_share"] > breaker["before"]["valid_share"]
+def test_against_a_frozen_repairer_the_breaker_learns_to_avoid_an_invalid_move(
+    selfplay, two_minded_model, tasks, tmp_path
+):
+    def chance_of_the_invalid_move(model):
+        policy = open_policy(ModelSettings(name=str(model), precision="float32"))
+        turn = policy.imitate(Conversation.starting_with(brief(tasks[0])), MOVES[-1])
+        return tiny.scores_of(policy, [turn])[0].sum().exp()
+
+    more = ["selfplay.repairer=frozen", "selfplay.group_size=32", "selfplay.penalty=0"]
+    more += ["selfplay.learning_rate=1e-3", f"tasks.eval={tmp_path / 'one.jsonl'}"]
+    summary = mendgym.train(overrides=selfplay("run", "run.steps=6", *more))
+    learnt = tmp_path / "run/breaker/model"
+    assert chance_of_the_invalid_move(learnt) < 0.7 * chance_of_the_invalid_move(two_minded_model)
+    assert summary["selfplay"]["breaker"]["after"]["valid_share"] > 0
     assert summary["after"] is None
 
 

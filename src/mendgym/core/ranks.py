@@ -31,6 +31,7 @@ class _World:
     rank: int = 0
     size: int = 1
     before_meeting: list[Callable[[], None]] = field(default_factory=list)
+    others_are_waiting: bool = False
 
 
 world = _World()
@@ -108,8 +109,16 @@ def by_first(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def once(*arguments: P.args, **named: P.kwargs) -> T:
-        is_first = world.rank == 0
-        first, *_ = from_each(lambda: function(*arguments, **named) if is_first else None)
+        def alone() -> T:
+            world.others_are_waiting = True
+            try:
+                return function(*arguments, **named)
+            finally:
+                world.others_are_waiting = False
+
+        if world.size == 1 or world.others_are_waiting:  # They would not join a nested meeting.
+            return function(*arguments, **named)
+        first, *_ = from_each(lambda: alone() if world.rank == 0 else None)
         return first  # type: ignore[return-value]
 
     return once

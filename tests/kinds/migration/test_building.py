@@ -76,7 +76,9 @@ def test_requirements_are_read_without_running_the_repository_outside_the_sandbo
 
 
 def test_requirements_are_read_from_pyproject_and_a_malformed_one_is_explained():
-    text = "[project]\ndependencies = ['a']\n[dependency-groups]\ntest = ['b', {x = 1}]\ndoc = ['c']"
+    text = (
+        "[project]\ndependencies = ['a']\n[dependency-groups]\ntest = ['b', {x = 1}]\ndoc = ['c']"
+    )
     assert requirements_of({"pyproject.toml": text}, PYTHON) == ["a", "b"]
     with pytest.raises(BrokenTaskError, match=r"pyproject\.toml: .*dependencies"):
         requirements_of({"pyproject.toml": "[project]\ndependencies = 'six'"}, PYTHON)

@@ -191,7 +191,7 @@ def test_the_fingerprint_follows_content(tmp_path: Path) -> None:
         ("empty.db", b"", "no tables"),
         ("empty.sql", b"-- nothing", "no tables"),
         ("typo.sql", b"CREATE TABEL t (x)", "syntax error"),
-        ("binary.sql", b"\xff\xfe", "decode"),
+        ("binary.sql", b"\x00\x81\xff", "text"),
     ],
 )
 def test_a_bad_file_is_named(name: str, content: bytes, cause: str, tmp_path: Path) -> None:

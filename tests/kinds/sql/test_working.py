@@ -42,7 +42,7 @@ def test_other_comments_are_neither_statement_nor_query(tmp_path: Path) -> None:
     ("content", "message"),
     [
         ("-- One.\nSELECT 1;\n\nSELECT 2;", r"shop\.sql:4: put a '-- comment'"),
-        ("-- One.\nSELECT 'a;", r"shop\.sql:2: this quote is never closed"),
+        ("-- One.\nSELECT 'a;", r"shop\.sql:2: this quote or comment is never closed"),
         ("", r"shop\.sql: holds no queries"),
         ("-- Only talk.\n;", r"shop\.sql: holds no queries"),
         (b"\xff\xfe-", r"shop\.sql:1: not valid UTF"),
