@@ -16,6 +16,7 @@ from model_server import model_server
 
 import mendgym
 from mendgym import InputError
+from mendgym.kinds.package.kind import PackageKind
 from mendgym.kinds.registry import load_tasks
 from mendgym.workflows.fixing import programs, queries
 
@@ -113,6 +114,16 @@ def test_a_package_gives_sound_tasks_and_its_surviving_mutants(here):
     prompt = mendgym.show_task(first)[1]["content"]
     assert prompt.startswith("The sum, less 1")
     assert "Failed test: test_total\nError: assert" in prompt
+
+
+def test_a_reply_that_rewrites_its_doctest_is_not_paid_for_the_working_module(here):
+    Path("sums").mkdir()
+    body = '    """\n    >>> double(3)\n    6\n    """\n    return 2 * number\n'
+    Path("sums/sums.py").write_text(source := f"def double(number):\n{body}")
+    assert mendgym.make_tasks("t.jsonl", package="sums", test_command="pytest --doctest-modules")
+    task = load_tasks("t.jsonl")[0]
+    assert PackageKind().grade(task, source.replace("2 * number", "number + number")).solved
+    assert not PackageKind().grade(task, source.replace("6", "9").replace("2 *", "3 *")).solved
 
 
 def test_a_query_is_fixed_after_feedback_and_written_only_when_asked(here, fix):

@@ -12,7 +12,8 @@ def printable(text: str) -> str:
 
 
 def result(text: str) -> None:
-    print(printable(text))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def patch(diff: str) -> None:

@@ -91,13 +91,16 @@ def _harvest(
     if function.code.count("\n") > _LONGEST_FUNCTION:
         return Harvest(skipped=[f"{unbroken.id}: it has over {_LONGEST_FUNCTION} lines"])
     restored = function.module_with(function.code)
-    if not (restored and judge(unbroken.repository, {**files, unbroken.path: restored}).solved):
+    judged = judge(unbroken.repository, {**files, unbroken.path: restored or ""})
+    if judged.objections or not (restored and judged.solved):
         return Harvest(skipped=[f"{unbroken.id}: it cannot be shown apart from its module"])
     mutants = _mutants(function.code, mutations, Random(derive_seed(seed, unbroken.id)))
     for mutation, code in islice(mutants, _TRIES_PER_TASK * wanted):
         judged = judge(
             unbroken.repository, {**files, unbroken.path: function.module_with(code) or ""}
         )
+        if judged.objections:
+            continue
         if judged.solved:
             result.survivors.append(f"{unbroken.id}: {_changed_line(function.code, code)}")
             continue

@@ -77,6 +77,8 @@ def _grade(task: PackageTask, code: str) -> Grade:
     if (module := _function(task).module_with(code)) is None:
         return Grade(Verdict.UNPARSABLE, f"The reply holds no valid function {task.function}.")
     judged = judge(task.repository, {**repository(task.repository), task.path: module})
+    if judged.objections:  # A refused change leaves the working module, whose tests all pass.
+        return Grade(Verdict.FAILS, f"Not counted: {judged.objections[0]}.")
     return Grade(Verdict.SOLVED if judged.solved else Verdict.FAILS, judged.summary)
 
 

@@ -40,7 +40,10 @@ def _survey(task: MigrationTask) -> tuple[set[str], dict[str, str]]:
     old = [old_trial(task, attempt) for attempt in range(_OLD_RUNS)]
     passed = {name for trial in old for name in trial.passed}
     if not passed:
-        raise BrokenTaskError(f"no test passes on the old side: {last_words(old[0])}")
+        raise BrokenTaskError(
+            f"no test passes on the old side under the test command `{task.test_command}`: "
+            f"{last_words(old[0])}"
+        )
     steady = passed.intersection(*(trial.passed for trial in old))
     left_out = dict.fromkeys(sorted(passed - steady), "flaky on the old side")
     if task.reference is not None:

@@ -21,7 +21,8 @@ _CONFIGURATION = re.compile(
 )
 _TESTS = re.compile(r"(^|/)((unit_?)?tests?(_[^/]*)?|[^/]*_tests?)(\.py$|/)", re.IGNORECASE)
 _MAYBE_TESTS = re.compile(r"(^|/)(testing|specs?)$", re.IGNORECASE)
-_DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n.*\S.*)*", re.MULTILINE)
+_DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n(?!\s*[\"']{3}\s*$).*\S.*)*", re.MULTILINE)
+"""An example ends at a blank line, or at its docstring's closing quotes."""
 _LONGEST_FILE = 2**21
 
 
