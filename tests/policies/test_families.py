@@ -189,6 +189,9 @@ def test_an_export_replaces_only_an_export(small_run, tmp_path):
     mendgym.train(overrides=small_run("run", "run.steps=1", "eval.limit=0"))
     out = mendgym.export(tmp_path / "run", tmp_path / "out")
     assert f'PARAMETER stop "{tiny.END}"' in (out / "Modelfile").read_text()
+    mendgym.train(overrides=small_run("next", "run.steps=1", "eval.limit=0", f"model.name={out}"))
+    with pytest.raises(InputError, match="holds the base model"):
+        mendgym.export(tmp_path / "next", out)
     mendgym.export(tmp_path / "run", out, adapter_only=True)
     assert [each.name for each in out.glob("*.safetensors")] == ["adapter_model.safetensors"]
     (out / "notes.txt").write_text("mine")

@@ -16,9 +16,12 @@ from model_server import model_server
 
 import mendgym
 from mendgym import InputError
+from mendgym.kinds.package.functions import functions_in
 from mendgym.kinds.package.kind import PackageKind
 from mendgym.kinds.registry import load_tasks
-from mendgym.workflows.fixing import programs, queries
+from mendgym.kinds.sql.database import load_database
+from mendgym.kinds.sql.translation import UnfaithfulError, in_sqlite, script_in_sqlite
+from mendgym.workflows.fixing import programs, query_edits
 
 ROOT = Path(__file__).parents[2]
 CART = '''class Cart:
@@ -148,13 +151,66 @@ def test_a_query_is_fixed_after_feedback_and_written_only_when_asked(here, fix):
         ("SELECT nmae, age FROM pets", "SELECT age FROM pets", True),
         ("SELECT nmae FROM pets ORDER BY age", "SELECT name FROM pets GROUP BY age", True),
         ("SELECT nmae FROM pets", "SELECT 1 + 1 + 1", True),
+        ("SELECT nmae FROM pets LIMIT 10", "SELECT name FROM pets LIMIT 100", True),
         ("SELECT TOP 3 name FROM pets", "SELECT name FROM pets LIMIT 3", False),
         ("SELECT p.name, FROM FROM pets", "SELECT name FROM pets", False),
         ("SELECT age FROM pets WHERE name = Rex", "SELECT age FROM pets WHERE name = 'Rex'", False),
     ],
 )
 def test_a_gutted_query_is_told_from_a_repair(old, new, is_gutted):
-    assert bool(queries.gutting(old, new)) == is_gutted
+    assert bool(query_edits.gutting(old, new)) == is_gutted
+
+
+@pytest.mark.parametrize("query", ["DELETE FROM pets", "SELECT name FROM pets WHERE id = :id"])
+def test_a_sound_statement_that_the_engine_refuses_is_not_taken_for_a_bug(here, fix, query):
+    Path("q.sql").write_text(query)
+    with pytest.raises(InputError, match=r"only a SELECT|has a parameter"):
+        fix("q.sql", "SELECT name FROM pets WHERE id = id", database="pets.sql")
+
+
+def test_a_query_keeps_its_layout_and_a_misspelt_name_is_not_quoted_away(here, fix):
+    Path("q.sql").write_text(text := "select nmae -- who\n  from pets\n  where name = Rex\n")
+    names = ('"nmae"', "'nmae'", "name")
+    replies = [f"SELECT {name} FROM pets WHERE name = 'Rex'" for name in names]
+    found = fix("q.sql", *replies, database="pets.sql", tries=3)
+    assert found["text"] == text.replace("nmae", "name").replace("Rex", "'Rex'")
+    assert query_edits.in_layout_of("select a = 1", "SELECT a <= 1") == "select a <= 1"
+
+
+def test_a_script_keeps_its_header_and_assertions_under_a_shell_command(here, fix):
+    code = "def half(n):\n    return n * 2\nassert half(4) == 2\n"
+    Path("half.py").write_text("#!/usr/bin/env python\n" + code)
+    replies = (code.replace("== 2", "== 8"), code.replace("*", "/"))
+    found = fix("half.py", *replies, command="true && python half.py")
+    assert found["text"] == "#!/usr/bin/env python\n" + replies[1]
+
+
+def test_a_method_is_put_back_with_its_docstring_and_its_strings_unmoved():
+    module = 'class A:\n    def f(self):\n        """Ours."""\n        return """a\n \nb"""\n'
+    (function,) = functions_in(module)
+    assert function.module_with(function.code) == module
+    assert function.module_with(function.code.replace(":\n", ':\n    "Theirs."\n')) == module
+
+
+@pytest.mark.parametrize(
+    ("dialect", "value"),
+    [
+        ("postgres", "(name::date) + 1"),
+        ("postgres", "to_char(name, 'Mon YYYY')"),
+        ("postgres", "'true'::boolean"),
+        ("mysql", "date_format(name, '%M %Y')"),
+    ],
+)
+def test_a_translation_that_would_give_other_values_is_refused(here, dialect, value):
+    with pytest.raises(UnfaithfulError):
+        in_sqlite(f"SELECT {value} FROM pets", load_database(here / "pets.sql"), dialect)
+
+
+def test_a_serial_key_is_numbered():
+    script = "CREATE TABLE u (id SERIAL PRIMARY KEY, a TEXT); INSERT INTO u (a) VALUES ('x')"
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(script_in_sqlite(script, "postgres"))
+        assert database.execute("SELECT id FROM u").fetchall() == [(1,)]
 
 
 def test_the_smallest_passing_candidate_is_offered_and_never_a_gutted_one(here, fix):

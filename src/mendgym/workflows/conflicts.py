@@ -42,6 +42,8 @@ def _of_selfplay(config: "TrainConfig") -> Iterator[str]:
     }
     for key in (key for key, on in choosers.items() if on):
         yield f"{key} contradicts selfplay.enabled, where the breaker chooses what is learnt"
+    if config.diffusion.convert and config.selfplay.breaker in OWN_MODEL:
+        yield "diffusion.convert would not convert the breaker; convert first, then play that run"
     for key, on in (("eval.every", config.eval.every), ("critic.enabled", config.critic.enabled)):
         if on and config.selfplay.repairer != "learning":
             yield f"{key} needs selfplay.repairer=learning"

@@ -28,6 +28,8 @@ def export(run_dir: str | Path, output: str | Path, *, adapter_only: bool = Fals
         raise InputError(f"{run.path} trained all of its weights, so it has no adapter")
     _require_replaceable(target)
     policy = open_policy(Player.named(run.path).model)
+    if Path(policy.base_name).resolve() == target:
+        raise InputError(f"{target} holds the base model of {run.path}; choose another folder")
     with atomically(target) as draft:
         policy.export(draft, adapter_only=adapter_only)
         card = model_card(config, run.read_summary(), policy.base_name, adapter_only=adapter_only)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from mendgym.policies.settings import Denoising
 from mendgym.workflows.config import TrainConfig
 from mendgym.workflows.results import Json
 from mendgym.workflows.task_settings import Split
@@ -25,6 +26,10 @@ def model_card(config: TrainConfig, summary: Json | None, base: str, *, adapter_
     ]
     if config.diffusion.convert or (summary and "tpf" in (summary["after"] or ())):
         lines.append("\nIt is a block-diffusion model. mendgym decodes it; `generate` cannot.")
+        decoding = config.diffusion.model_dump(include=set(Denoising.model_fields) - {"shrink"})
+        lines.append(
+            f"The run's `diffusion` settings, which the folder does not keep: `{decoding}`."
+        )
     return "\n".join(lines) + "\n"
 
 

@@ -11,6 +11,7 @@ from mendgym.core.breaking import Break, Breakage, InvalidMoveError, Move
 from mendgym.core.errors import describe_invalid, suggest
 from mendgym.core.replies import fenced
 from mendgym.kinds.drift.environment import describe_drift
+from mendgym.kinds.drift.libraries import describe_libraries
 from mendgym.kinds.drift.primitives import PRIMITIVES, Primitive
 from mendgym.kinds.drift.task import DriftTask
 from mendgym.kinds.python.bugs.source import walk
@@ -51,7 +52,7 @@ class DriftBreakage(Breakage[DriftTask]):
             raise InvalidMoveError("it hides from the visible tests, so a repairer has no error")
         if not code.startswith(task.prefix or ""):
             raise InvalidMoveError("it changes the prefix, which a repairer cannot")
-        prompt = describe_drift(broken)
+        prompt = describe_drift(broken).replace(describe_libraries(broken), "")
         for erased in primitive.erases(script):
             if not re.search(rf"(?<!\w){re.escape(erased)}(?!\w)", prompt):
                 raise InvalidMoveError(f"it leaves a repairer no clue to {erased!r}")

@@ -1,7 +1,7 @@
 """A module's functions, each of which can be shown alone and put back."""
 
 import ast
-import textwrap
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,29 +28,37 @@ class Function:
     @property
     def code(self) -> str:
         """Without its docstring, which a reply would only have to copy."""
-        kept = (self.lines[n] for n in _span(self.node) if n not in _docstring(self.node))
-        return textwrap.dedent("".join(kept).replace("\r\n", "\n")).rstrip() + "\n"
+        lines = self._moved_to("")
+        return "".join(lines[n] for n in lines if n not in _docstring(self.node)).rstrip() + "\n"
 
     def module_with(self, code: str) -> str | None:
-        """None unless the code defines this function. Nothing else in the code is taken."""
+        """None unless the code defines this function. Only that is taken, less its docstring."""
         named = [each for each in functions_in(code) if each.node.name == self.node.name]
         if not named:
             return None
         new, span = named[-1], _span(self.node)
-        text = textwrap.dedent("".join(new.lines[n] for n in _span(new.node)))
-        lines = lines_of(textwrap.indent(text.rstrip() + "\n", _indent(self.lines[span.start])))
-        first = _span(new.node.body[0]).start - _span(new.node).start
-        docstring = [self.lines[n] for n in _docstring(self.node)]
+        lines = new._moved_to(_indent(self.lines[span.start]))
+        first = _span(new.node.body[0]).start
         if (
-            docstring
-            and not ast.get_docstring(new.node)
-            and new.node.body[0].lineno > new.node.lineno
-        ):
+            docstring := [self.lines[n] for n in _docstring(self.node)]
+        ) and first >= new.node.lineno:
+            indent = _indent(lines[first])
+            lines |= dict.fromkeys(_docstring(new.node), "")
             while lines[first - 1].lstrip()[:1] in ("#", ""):
                 first -= 1
-            indent = _indent(next(each for each in lines[first:] if each.strip()))
-            lines[first:first] = [indent + docstring[0].lstrip(), *docstring[1:]]
-        return "".join([*self.lines[: span.start], *lines, *self.lines[span.stop :]])
+            lines[first] = "".join([indent, docstring[0].lstrip(), *docstring[1:], lines[first]])
+        text = "".join(lines.values()).rstrip() + "\n"
+        return "".join([*self.lines[: span.start], text, *self.lines[span.stop :]])
+
+    def _moved_to(self, indent: str) -> dict[int, str]:
+        """Its lines by number, at another indentation. Those inside a string do not move."""
+        span, inside = _span(self.node), set(_inside_strings(self.node, self.lines))
+        own = _indent(self.lines[span.start])
+        lines = {n: self.lines[n].replace("\r\n", "\n") for n in span}
+        return {
+            n: line if n in inside or not line.strip() else indent + line.removeprefix(own)
+            for n, line in lines.items()
+        }
 
 
 def functions_in(module: str) -> list[Function]:
@@ -87,3 +95,11 @@ def _docstring(node: Definition) -> range:
 
 def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
+
+
+def _inside_strings(function: Definition, lines: Sequence[str]) -> Iterator[int]:
+    for node in ast.walk(function):
+        if isinstance(node, ast.Constant | ast.JoinedStr):
+            later = range(node.lineno, node.end_lineno or node.lineno)
+            if any(re.search(r"[\"']{3}|\\\r?$", lines[n - 1]) for n in later):
+                yield from later

@@ -18,6 +18,7 @@ from mendgym.kinds.sql.engine.tokens import tokenize
 
 _ROWS, _DRAWS = 20, 1000
 _NEARBY_TOKENS = 14
+_DATE_NAME = re.compile(r"(?i:(\b|_)(date|time(stamp)?)(\b|_)|_(at|on)$)|Date|Time")
 
 
 def write_filled(source: sqlite3.Connection, target: Path, queries: Sequence[str]) -> list[str]:
@@ -103,10 +104,8 @@ def _value(column: Column, hints: Sequence[Value], draw: int, randomness: Random
         return draw
     if hints and randomness.random() < 0.6:
         return randomness.choice(hints)
-    if (
-        re.search(r"date|time|_(at|on)\b", f"{column.name} {column.type}", re.IGNORECASE)
-        and column.affinity != "integer"
-    ):
+    is_named_so = column.affinity in ("text", "blob") and _DATE_NAME.search(column.name)
+    if is_named_so or re.search("DATE|TIME", column.type.upper()):
         return str(date(2019, 1, 1) + timedelta(days=randomness.randrange(2500)))
     if "BOOL" in column.type.upper():
         return randomness.randint(0, 1)

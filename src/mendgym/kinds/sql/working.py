@@ -20,6 +20,8 @@ _PIECE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_DISABLED_QUERY = re.compile(r"\W+(SELECT\b.*\bFROM\b|(?i:select\b.*\bfrom\b).*;)", re.DOTALL)
+"""One that is commented out would give the answer away."""
 _COLUMNS = {
     **dict.fromkeys(("statement", "question", "description", "prompt"), "statement"),
     **dict.fromkeys(("query", "sql", "sql_query", "reference"), "query"),
@@ -79,7 +81,8 @@ def split_script(text: str, name: str) -> Iterator[tuple[int, str, str]]:
             case "comment" if not query and line > code_line:
                 if line > comment_line + 1:  # a blank line sets a heading apart
                     statement = []
-                statement += re.sub(r"(?m)^\s*(-+|/?\*+(?!/))|\*+/\Z", "", piece[0]).split()
+                if not _DISABLED_QUERY.match(piece[0]):
+                    statement += re.sub(r"(?m)^\s*(-+|/?\*+(?!/))|\*+/\Z", "", piece[0]).split()
                 comment_line = line + piece[0].count("\n")
             case "code":
                 first_line, query = first_line if query else line, query + piece[0]
@@ -114,10 +117,11 @@ def _of_table(path: Path, columns: Mapping[str, str]) -> list[tuple[str, str]]:
     names |= {plain(column): field for field, column in columns.items()}
     pairs = []
     for place, record in read_any(path, names):
-        # Prefixed, so that two candidates for a field are always noticed.
-        fields = renamed((place, record), {name: f"={field}" for name, field in names.items()})
+        texts = {name: value for name, value in record.items() if isinstance(value, str)}
+        # Under a name that no column has, so that two candidates for a field are always noticed.
+        fields = renamed((place, texts), {name: f"task's {field}" for name, field in names.items()})
         for field in ("statement", "query"):
-            if not (isinstance(value := fields.get(f"={field}"), str) and value.strip()):
+            if not fields.get(f"task's {field}", "").strip():
                 raise InputError(f"{place}: no {field}; name its column with --column {field}=NAME")
-        pairs.append((" ".join(fields["=statement"].split()), strip(fields["=query"])))
+        pairs.append((" ".join(fields["task's statement"].split()), strip(fields["task's query"])))
     return pairs

@@ -1,6 +1,7 @@
 """Writing a policy's files so that other programs can load and serve it."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerB
 
 from mendgym.policies.local.quantised import expanded, is_quantised
 from mendgym.policies.local.templates import MARKERS, ChatTemplate
+
+logger = logging.getLogger(__name__)
 
 
 def merged(model: PreTrainedModel | PeftModel) -> Any:
@@ -43,25 +46,38 @@ def write_settings(folder: Path, tokenizer: PreTrainedTokenizerBase, end_ids: li
     if (path := folder / "config.json").exists():
         # Converters read the older place, and silently take a wrong default without it.
         config = json.loads(path.read_text(encoding="utf-8"))
-        if theta := (config.get("rope_parameters") or {}).get("rope_theta"):
-            path.write_text(json.dumps(config | {"rope_theta": theta}, indent=2), encoding="utf-8")
+        older = _older_rope_keys(config.get("rope_parameters") or {})
+        path.write_text(json.dumps(config | older, indent=2), encoding="utf-8")
 
 
-def modelfile(source: str, tokenizer: PreTrainedTokenizerBase, end_ids: list[int]) -> str:
-    """For Ollama. `source` is the lines that name the weights."""
+def _older_rope_keys(rope: dict[str, Any]) -> dict[str, Any]:
+    older = {
+        "rope_theta": rope.get("full_attention", rope).get("rope_theta"),
+        "rope_local_base_freq": rope.get("sliding_attention", {}).get("rope_theta"),
+        "rope_scaling": rope.get("rope_type", "default") != "default" and rope,
+    }
+    return {key: value for key, value in older.items() if value}
+
+
+def write_modelfile(folder: Path, tokenizer: PreTrainedTokenizerBase, end_ids: list[int]) -> None:
+    """For Ollama."""
+    if (template := _go_template(tokenizer)) is None:
+        logger.warning("No Modelfile is written: the chat template moves the messages about.")
+        return
     stops = (f"PARAMETER stop {json.dumps(tokenizer.decode([each]))}" for each in end_ids)
-    template = f'TEMPLATE """{_go_template(tokenizer)}"""'
-    return "\n".join(
-        [source, template, *stops, "PARAMETER temperature 0", "PARAMETER repeat_penalty 1", ""]
-    )
+    greedy = ["PARAMETER temperature 0", "PARAMETER repeat_penalty 1"]
+    lines = ["FROM .", f'TEMPLATE """{template}"""', *stops, *greedy, ""]
+    (folder / "Modelfile").write_text("\n".join(lines), encoding="utf-8")
 
 
-def _go_template(tokenizer: PreTrainedTokenizerBase) -> str:
+def _go_template(tokenizer: PreTrainedTokenizerBase) -> str | None:
     """The text between the messages, for turns that alternate. A last reply is left open."""
     chat, (system, user, assistant) = ChatTemplate(tokenizer), MARKERS.values()
     whole = chat.probe("system", "user", "assistant", "user", awaits_reply=True)
     start, _, rest = whole.partition(system)
-    after_system, after_user, after_reply, asking = rest.replace(assistant, user).split(user)
+    if len(between := rest.replace(assistant, user).split(user)) != 4:
+        return None
+    after_system, after_user, after_reply, asking = between
     alone = chat.probe("user", awaits_reply=True).partition(user)[0]
     if getattr(tokenizer, "add_bos_token", False):  # Ollama adds it too.
         start, alone = (each.removeprefix(str(tokenizer.bos_token)) for each in (start, alone))

@@ -200,9 +200,8 @@ class LocalPolicy:
         self.save(folder)
         end_ids = sorted(self._codec.end_ids)
         exporting.write_settings(folder, self._tokenizer, end_ids)
-        source = f"FROM {self.base_name}\nADAPTER ." if adapter_only else "FROM ."
-        text = exporting.modelfile(source, self._tokenizer, end_ids)
-        (folder / "Modelfile").write_text(text, encoding="utf-8")
+        if not adapter_only:
+            exporting.write_modelfile(folder, self._tokenizer, end_ids)
 
 
 def _end_ids(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> set[int]:

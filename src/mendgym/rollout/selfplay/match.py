@@ -9,7 +9,7 @@ from mendgym.core.breaking import Break, Move
 from mendgym.core.ranks import shared_out
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
-from mendgym.core.trajectory import Ending, Trajectory
+from mendgym.core.trajectory import Ending, Trajectory, require_some_result
 from mendgym.rollout.groups import Rewarding, groups_by
 from mendgym.rollout.play import Episode, Player
 from mendgym.rollout.selfplay.breaker import BreakerEnvironment
@@ -63,6 +63,7 @@ class Match:
             seed=seed,
             rewarded=self.rewarded,
         )
+        require_some_result([each for group in repairs for each in group])
         tried = {group[0].task.id: group for group in repairs}
         rated = [_rated(each, tried[each.made.task.id]) if each.made else each for each in proposed]
         return Exchange(self._rewarded(rated), repairs)

@@ -100,11 +100,10 @@ class Command(Check):
 
     def __init__(self, path: Path, command: str) -> None:
         try:
-            self._words = shlex.split(command)
             self._name = path.resolve().relative_to(Path.cwd().resolve()).as_posix()
         except ValueError as error:
             raise InputError(f"cannot run {command!r} on {path} from here: {error}") from error
-        self._files = read_folder(Path.cwd())
+        self._words, self._files = ["sh", "-c", command], read_folder(Path.cwd())
         venv = Path(os.environ.get("VIRTUAL_ENV") or sys.prefix)
         self._venv = venv if (venv / "pyvenv.cfg").is_file() else None
 

@@ -9,6 +9,7 @@ from mendgym.core.errors import InputError, suggest
 from mendgym.core.task import Task
 from mendgym.kinds.package.functions import Function, functions_in
 from mendgym.kinds.python.environment import code_in, fixing, trying_again
+from mendgym.kinds.python.generator import parses
 from mendgym.kinds.python.prompt import describe_bug
 from mendgym.workflows.fixing.checks import Check
 from mendgym.workflows.fixing.patient import Patient, resemblance
@@ -17,6 +18,9 @@ _WHOLE_LINES, _SUSPECTS = 25, 3
 _LEAST_KEPT, _LEAST_RESEMBLANCE = 0.75, 0.6
 _ESCAPES = ("except", "exit", "_exit", "quit", "skip", "SkipTest", "xfail", "suppress")
 _TOKEN = re.compile(r"#.*|(\w+|\S)")
+_HEADER = re.compile(r"(?:[ \t]*(?:#.*)?\n)*")
+_COMMENT = re.compile(r"(?:^|\s)#[^'\"\n]*$", re.MULTILINE)
+_CHECK = re.compile(r"^[ \t]*(?:assert\b|self\.assert|>>>).*", re.MULTILINE)
 
 
 class Program(Patient):
@@ -43,7 +47,7 @@ class Program(Patient):
         return fixing(describe_bug(self.task.statement, self.part, self._failure))
 
     def judge(self, reply: str) -> tuple[str, str | None]:
-        code = code_in(reply)
+        code = code_in(reply) if self._function else _with_header(self.text, code_in(reply))
         text = self._function.module_with(code) if self._function else f"{code.rstrip()}\n"
         if text is None:
             return self.text, "Error: the reply does not define that function."
@@ -74,6 +78,17 @@ def suspects(text: str, check: Check, statement: str | None, name: str | None) -
     return patients or [Program(text, check, failure, statement, None)]
 
 
+def _with_header(old: str, new: str) -> str:
+    """A reply rarely copies a shebang or a licence."""
+    header = old.removesuffix(_HEADER.sub("", old, count=1))
+    return header + _HEADER.sub("", new, count=1) if header.strip() else new
+
+
+def _changes(lines: re.Pattern[str], old: str, new: str) -> bool:
+    before, after = ({"".join(each.split()) for each in lines.findall(code)} for code in (old, new))
+    return not before <= after
+
+
 def gutting(old: str, new: str) -> str | None:
     """A check passes easily once the failing code is deleted, or its error is swallowed."""
     before, after = (list(filter(None, _TOKEN.findall(code))) for code in (old, new))
@@ -83,6 +98,10 @@ def gutting(old: str, new: str) -> str | None:
     loses_a_check = any(after.count(word) < before.count(word) for word in ("assert", "raise"))
     if loses_a_check or len(after) < _LEAST_KEPT * len(before):
         return "Error: a part of the code has been removed."
+    if _changes(_CHECK, old, new) and parses(old):
+        return "Error: an assertion has been changed."
+    if _changes(_COMMENT, old, new):
+        return "Error: a comment has been removed."
     if any(after.count(word) > before.count(word) for word in _ESCAPES):
         return "Error: the failure is hidden, not fixed."
     is_other = resemblance(before, after) < _LEAST_RESEMBLANCE

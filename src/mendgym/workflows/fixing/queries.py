@@ -2,21 +2,20 @@
 
 import re
 import threading
-from collections import Counter
 from pathlib import Path
 
 from mendgym.core.environment import Observation
 from mendgym.core.errors import InputError
 from mendgym.kinds.registry import kind_of
 from mendgym.kinds.sql.debugging import ask_again
-from mendgym.kinds.sql.engine.tokens import Token, strip, tokenize
+from mendgym.kinds.sql.engine.tokens import strip, tokenize
 from mendgym.kinds.sql.repair import query_in
 from mendgym.kinds.sql.task import SqlTask
-from mendgym.workflows.fixing.patient import Patient, resemblance
+from mendgym.workflows.fixing.patient import Patient
+from mendgym.workflows.fixing.query_edits import gutting, in_layout_of, with_strict_names
 
-_CLAUSES = ("select", "join", "group", "order", "limit", "distinct", "union", "not", "and", "or")
-_DISPENSABLE = {"as", "fetch", "first", "next", "row", "rows", "only"}
-_LEAST_RESEMBLANCE = 0.6
+_WRITES = {"insert", "update", "delete"}
+_OTHER_STATEMENTS = ("replace", "create", "drop", "alter", "pragma", "attach", "vacuum", "begin")
 
 
 class Query(Patient):
@@ -30,6 +29,7 @@ class Query(Patient):
         self.text, self.part = text, strip(text)
         if not self.part or any(token.text == ";" for token in tokenize(self.part)):
             raise InputError(f"give one query to fix, not {'several' if self.part else 'none'}")
+        _require_plain_select(self.part)
         self._start = next(token.start for token in tokenize(text) if token.text != ";")
         statement = statement or " ".join(re.sub(r"--+|/\*|\*/", " ", text[: self._start]).split())
         if is_wrong and not statement:
@@ -54,10 +54,10 @@ class Query(Patient):
         return await kind_of(self.task).environment(self.task, self._max_turns).start()
 
     def judge(self, reply: str) -> tuple[str, str | None]:
-        query = strip(query_in(reply))
+        query = in_layout_of(self.part, strip(query_in(reply)))
         text = self.text[: self._start] + query + self.text[self._start + len(self.part) :]
         with self._lock:
-            result = self._database.run(query)
+            result = self._database.run(with_strict_names(self.part, query))
         if result.error:
             return text, f"The query fails: {result.error}"
         if self._result.error is None and result.rows == self._result.rows:
@@ -68,27 +68,12 @@ class Query(Patient):
         return ask_again(self.task, objection, turns_left, rejected=True)
 
 
-def gutting(old: str, new: str, *, may_change_values: bool = False) -> str | None:
-    """A query runs easily once its broken part is deleted, or once it asks something else."""
-    before, after = _meaningful(old), _meaningful(new)
-    had, has = (Counter(token.content.lower() for token in side) for side in (before, after))
-    values = [t.content for t in before if t.kind in ("string", "number") and not may_change_values]
-    lost = [each for each in values if each not in new.replace("''", "'")]
-    lost += [each.upper() for each in _CLAUSES if has[each] < had[each] and not may_change_values]
-    if lost or len(after) < len(before):
-        return f"The query leaves out {lost[0] if lost else 'a part of the original'}."
-    is_other = resemblance(list(had.elements()), list(has.elements())) < _LEAST_RESEMBLANCE
-    return "The query is too unlike the original." if is_other else None
-
-
-def _meaningful(query: str) -> list[Token]:
-    """Without punctuation, qualifiers, doubled words, and words that a repair may lose."""
+def _require_plain_select(query: str) -> None:
+    """The engine refuses these however sound they are, and a model would "fix" what they do."""
     tokens = tokenize(query)
-    following = [token.text for token in tokens[1:]] + [""]
-    return [
-        token
-        for token, after in zip(tokens, following, strict=False)
-        if (token.kind != "symbol" or token.text == "*")
-        and after not in (".", token.text)
-        and token.text not in _DISPENSABLE
-    ]
+    words = [token.text for token in tokens]
+    if words[0] in _OTHER_STATEMENTS or _WRITES.intersection(words):
+        raise InputError("only a SELECT can be fixed, and this statement changes the database")
+    code = "".join(t.text for t in tokens if t.kind not in ("string", "quoted"))
+    if parameter := re.search(r"\?|(?<!:)[:@](?=\w)|\$\d", code):
+        raise InputError(f"the query has a parameter ({parameter[0]}); put a value in its place")

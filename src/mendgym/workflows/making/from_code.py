@@ -39,8 +39,15 @@ def plant_in_package(
     if not package.exists():
         raise InputError(f"{package}: no such module or folder")
     root = package if package.is_dir() else package.parent
-    files = read_folder(root, without=list(output.resolve().parent.glob(f"{output.stem}-*")))
-    copy, listing = beside(output, "-source", "-survivors.txt")
+    earlier = [
+        *output.resolve().parent.glob(f"{output.stem}-*"),
+        *root.resolve().rglob(".*-source"),
+    ]
+    files = read_folder(root, without=earlier)
+    # Inside the project, the copy's name hides it from the project's own pytest.
+    hidden = "." * output.resolve().is_relative_to(root.resolve())
+    (copy,) = beside(output.with_name(hidden + output.name), "-source")
+    (listing,) = beside(output, "-survivors.txt")
     with atomically(copy) as draft:
         write_folder(draft, files)
     try:

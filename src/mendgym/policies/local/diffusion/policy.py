@@ -66,7 +66,7 @@ class DiffusionPolicy(LocalPolicy):
 
     def export(self, folder: Path, *, adapter_only: bool) -> None:
         super().export(folder, adapter_only=adapter_only)
-        (folder / "Modelfile").unlink()  # Ollama writes token by token.
+        (folder / "Modelfile").unlink(missing_ok=True)  # Ollama writes token by token.
 
     def save(self, folder: Path) -> None:
         super().save(folder)
