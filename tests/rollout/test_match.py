@@ -67,13 +67,20 @@ def test_invalid_proposals_earn_the_least_and_are_not_given_to_the_repairer():
 
 
 def test_a_break_whose_attempts_all_met_an_outage_has_no_reward(monkeypatch):
-    def fail(*_):
-        raise InfrastructureError("no sandbox")
+    grade = DriftEnvironment._grade
 
-    monkeypatch.setattr(DriftEnvironment, "_grade", fail)
-    played = exchange([move("move_import", old="heapq", new="heap"), "{"])
-    assert rewards(played) == [None, 0]
+    def fail_on_imports(environment, *arguments):
+        if "move_import" in environment._task.id:
+            raise InfrastructureError("no sandbox")
+        return grade(environment, *arguments)
+
+    monkeypatch.setattr(DriftEnvironment, "_grade", fail_on_imports)
+    moved = move("move_import", old="heapq", new="heap")
+    played = exchange([moved, "{", move("rename_call", old="nsmallest", new="smallest")])
+    assert rewards(played) == [None, 0, 0.5]
     assert played.proposals[0].trajectory.ending is Ending.INFRASTRUCTURE
+    with pytest.raises(InfrastructureError, match="every episode failed: no sandbox"):
+        exchange([moved, "{"])
 
 
 def test_a_collapse_is_called_out():

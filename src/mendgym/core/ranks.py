@@ -4,6 +4,7 @@ Every rank holds the same state and takes the same path through the code. They s
 the costly work, and then tell one another its results.
 """
 
+import atexit
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -58,11 +59,22 @@ def joined() -> Iterator[None]:
         backend = "cpu:gloo,cuda:nccl" if has_gpu else "gloo"
         with _communicating():
             torch.distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
+        atexit.register(_leave)
     world.rank, world.size = torch.distributed.get_rank(), torch.distributed.get_world_size()
     try:
         yield
+        # A thread of gloo's aborts the process if it frees a tensor while Python is exiting.
+        with meeting():
+            torch.distributed.barrier()
     finally:
         world.rank, world.size, world.before_meeting = 0, 1, []
+
+
+def _leave() -> None:
+    from torch import distributed
+
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,9 +72,15 @@ def choose_dtype(requested: str, device: torch.device) -> torch.dtype:
     elif device.type == "mps":
         native = False  # Only the later chips have it, and PyTorch does not say which this is.
     else:
-        features = torch.cpu.get_capabilities()
-        native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+        native = cpu_gains_from_bfloat16(torch.cpu.get_capabilities())
     return torch.bfloat16 if native else torch.float32
+
+
+def cpu_gains_from_bfloat16(features: Mapping[str, object]) -> bool:
+    if "Intel" in str(features.get("cpu_name")):
+        # Without AMX, which a virtual machine may hide, products run at half float32's speed.
+        return bool(features.get("amx_bf16"))
+    return bool(features.get("avx512_bf16"))
 
 
 def memory_bytes(device: torch.device) -> int:
