@@ -138,6 +138,7 @@ def test_a_terminal_gets_a_live_display(small_run):
     ("mistake", "cause"),
     [
         ("run.stepz=1", "unknown key 'run.stepz'"),
+        ("rewards.weights.speed=2", "rewards.weights={speed: 2}"),
         ("model.name=./absent", "cannot load the model './absent'"),
         ("model.name=hollow", "cannot load the model"),
         ("model.name=untemplated", "no chat template"),

@@ -207,7 +207,10 @@ def _flatten(content: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _known(values: _Values, where: str) -> _Values:
-    for key in values:
+    for key, value in values.items():
+        table, _, entry = key.rpartition(".")
+        if isinstance(_DEFAULTS.get(table), dict):
+            raise InputError(f"{where}{table} is set as a whole: '{table}={{{entry}: {value}}}'")
         if key not in _KEYS:
             elsewhere = [known for known in _KEYS if known.endswith("." + key.split(".")[-1])]
             raise InputError(f"{where}unknown key {key!r}; {suggest(key, elsewhere or _KEYS)}")
