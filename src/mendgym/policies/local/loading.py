@@ -27,6 +27,7 @@ from mendgym.policies.local.attention import tree_obstacle
 from mendgym.policies.local.diffusion.checkpoints import choose_layout, read_config
 from mendgym.policies.local.diffusion.policy import DiffusionPolicy
 from mendgym.policies.local.hardware import choose_device, choose_dtype, keep_freed_memory
+from mendgym.policies.local.hub import only_in_cache
 from mendgym.policies.local.memory import MemoryPlan, Shape
 from mendgym.policies.local.policy import LocalPolicy
 from mendgym.policies.local.sharding import shard
@@ -48,9 +49,10 @@ def load_policy(
     transformers.logging.disable_progress_bar()
     base_name, rank = _base_and_rank(settings)
     with _loading(base_name):
-        config = read_config(base_name)
+        cached = only_in_cache(base_name)
+        config = read_config(base_name, cached=cached)
         shape = Shape.of(config)
-    tokenizer = _load_tokenizer(settings, base_name, config)
+    tokenizer = _load_tokenizer(settings, base_name, config, cached=cached)
     diffusion = diffusion or DiffusionSettings()
     layout = choose_layout(settings.name, config, tokenizer, diffusion)
     shards = ranks.world.size if settings.sharded else 1
@@ -63,7 +65,7 @@ def load_policy(
         shape, device, dtype, tree, rank, settings.memory_gb, settings.tuning, shards
     )
     memory.require_room(prompt=0, reply=0)  # Before the weights are read, which could be fatal.
-    model = _adapted(_load_base(base_name, config, memory), settings, training_seed)
+    model = _adapted(_load_base(base_name, config, memory, cached=cached), settings, training_seed)
     if shards > 1:
         shard(
             cast(
@@ -95,14 +97,23 @@ def _base_and_rank(settings: ModelSettings) -> tuple[str, int]:
     return str(adapter.base_model_name_or_path), getattr(adapter, "r", settings.lora_rank)
 
 
-def _load_base(name: str, config: PreTrainedConfig, memory: MemoryPlan) -> PreTrainedModel:
+def _load_base(
+    name: str, config: PreTrainedConfig, memory: MemoryPlan, *, cached: bool
+) -> PreTrainedModel:
     # Updates to bfloat16 weights would mostly round away.
     options: dict[str, Any] = {"dtype": torch.float32 if memory.tuning == "full" else memory.dtype}
+    if cached:
+        options["adapter_kwargs"] = {"local_files_only": True}  # That search has its own options.
     if memory.tuning == "qlora":
         options |= quantised.loading_options(memory.device, memory.dtype)
     with _loading(name):
         base = AutoModelForCausalLM.from_pretrained(
-            name, config=config, use_safetensors=True, trust_remote_code=False, **options
+            name,
+            config=config,
+            use_safetensors=True,
+            local_files_only=cached,
+            trust_remote_code=False,
+            **options,
         )
     quantised.keep_layout(base)
     return base
@@ -133,12 +144,12 @@ def _loading(name: str) -> Iterator[None]:
 
 
 def _load_tokenizer(
-    settings: ModelSettings, base_name: str, config: PreTrainedConfig
+    settings: ModelSettings, base_name: str, config: PreTrainedConfig, *, cached: bool
 ) -> PreTrainedTokenizerBase:
     name = settings.name if (Path(settings.name) / "tokenizer_config.json").is_file() else base_name
     with _loading(name):
         tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(
-            name, config=config, trust_remote_code=False
+            name, config=config, local_files_only=cached, trust_remote_code=False
         )
     if settings.chat_template:
         tokenizer.chat_template = read_text(Path(settings.chat_template))

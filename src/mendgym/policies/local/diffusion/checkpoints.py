@@ -14,11 +14,13 @@ from mendgym.policies.settings import DiffusionSettings
 _CONVERTED_BLOCK, _SDAR_BLOCK = 16, 4
 
 
-def read_config(name: str) -> PreTrainedConfig:
+def read_config(name: str, *, cached: bool = False) -> PreTrainedConfig:
     """SDAR has Qwen3's layers and names, so none of its own code is needed, or run."""
-    fields, _ = PreTrainedConfig.get_config_dict(name)
+    fields, _ = PreTrainedConfig.get_config_dict(name, local_files_only=cached)
     if fields.get("model_type") != "sdar":
-        config: PreTrainedConfig = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config: PreTrainedConfig = AutoConfig.from_pretrained(
+            name, trust_remote_code=False, local_files_only=cached
+        )
         return config
     own = {k: v for k, v in fields.items() if k not in ("model_type", "auto_map", "architectures")}
     return AutoConfig.for_model("qwen3", **own, block_diffusion="sdar")
