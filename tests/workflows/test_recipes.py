@@ -1,7 +1,8 @@
 import pytest
 
 from mendgym import InputError
-from mendgym.workflows.recipes import RECIPES, config_for_new_run
+from mendgym.runs.folder import RunFolder
+from mendgym.workflows.recipes import RECIPES, config_for_new_run, config_of_run
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -57,3 +58,10 @@ def test_mistakes_in_a_file_name_it(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InputError, match=f"mine.yaml{message}"):
         config_for_new_run(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("method", ["reinforcement", "supervised"])
+def test_the_diffusion_recipe_reads_back_as_it_was_stored(tmp_path, method):
+    config = config_for_new_run("diffusion", [f"run.dir={tmp_path}"], method)
+    (tmp_path / "config.yaml").write_text(config.to_yaml())
+    assert config_of_run(RunFolder(tmp_path)).diffusion == config.diffusion

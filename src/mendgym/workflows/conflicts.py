@@ -28,7 +28,7 @@ def contradictions(config: "TrainConfig") -> Iterator[str]:
         yield "model.sharded holds one adapter, and a critic or a breaker would be a second"
     if config.diffusion.convert and not (config.supervised_only or config.supervised.epochs):
         yield "diffusion.convert needs supervised training; set supervised.epochs"
-    if config.diffusion.shrink > 1 and config.learn.correct_mismatch:
+    if config.diffusion.shrink > 1 and config.learn.correct_mismatch and not config.supervised_only:
         yield "diffusion.shrink departs from the sampler, so set learn.correct_mismatch=false"
     if config.plays_itself:
         yield from _of_selfplay(config)
