@@ -45,7 +45,8 @@ def test_by_default_neither_a_wrong_answer_nor_padding_comes_first(results):
 
 @pytest.fixture
 def converting(small_run):
-    quick = ["diffusion.block_size=4", "diffusion.sweep=[0.2,0.9]"]
+    # At the recipe's threshold, the tiny model's episodes would all be equally quick.
+    quick = ["diffusion.block_size=4", "diffusion.threshold=0.9", "diffusion.sweep=[0.2,0.9]"]
     return lambda name, *more: small_run(name, *quick, *more)
 
 
@@ -57,6 +58,7 @@ def test_a_model_is_converted_trained_with_a_critic_and_resumed_exactly(converti
         "critic.predicts=advantage",
     ]
     more += ["dynamic.enabled=true", "replay.enabled=true", "learn.kl_weight=0.01"]
+    more += ["diffusion.shrink=1", "learn.correct_mismatch=true"]  # Exact, for sampler_gap.
     summary = mendgym.train("diffusion", converting("whole", "run.steps=3", *more))
     mendgym.train("diffusion", converting("pieces", "run.steps=1", *more))
     mendgym.resume(tmp_path / "pieces", ["run.steps=3"])
