@@ -115,9 +115,10 @@ class Cells:
         return any(os.fstat(each).st_size > self._limits.output_bytes for each in self._outputs)
 
     def _reap(self, process: int) -> int:
+        # The kernel's limit counts ticks, which on a busy machine run ahead of the exact times.
+        ticked = time.clock_gettime(~process << 3)  # Its CPUCLOCK_PROF, until it is reaped.
         _, status, usage = os.wait4(process, 0)
-        # The kernel's limit counts ticks, which can run a little ahead of these exact times.
-        if status and usage.ru_utime + usage.ru_stime > 0.9 * self._limits.cpu_seconds:
+        if status and max(ticked, usage.ru_utime + usage.ru_stime) > 0.9 * self._limits.cpu_seconds:
             self._breach = self._breach or Breach.TIME
         return os.waitstatus_to_exitcode(status)
 
