@@ -28,8 +28,6 @@ def contradictions(config: "TrainConfig") -> Iterator[str]:
         yield "model.sharded holds one adapter, and a critic or a breaker would be a second"
     if config.diffusion.convert and not (config.supervised_only or config.supervised.epochs):
         yield "diffusion.convert needs supervised training; set supervised.epochs"
-    if config.diffusion.shrink > 1 and config.learn.correct_mismatch and not config.supervised_only:
-        yield "diffusion.shrink departs from the sampler, so set learn.correct_mismatch=false"
     if config.plays_itself:
         yield from _of_selfplay(config)
 
@@ -87,6 +85,8 @@ def _of_advantages(config: "TrainConfig") -> Iterator[str]:
 
 def _of_sampling(config: "TrainConfig") -> Iterator[str]:
     dynamic, curriculum, size = config.dynamic, config.curriculum, config.rollout.group_size
+    if config.diffusion.shrink > 1 and config.learn.correct_mismatch:
+        yield "diffusion.shrink departs from the sampler, so set learn.correct_mismatch=false"
     if curriculum.demote_below > curriculum.promote_above:
         yield "curriculum.demote_below is above curriculum.promote_above, so a result could do both"
     if not dynamic.enabled:
