@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -94,9 +94,11 @@ class Breakage(ABC, Generic[TaskT]):
         chosen = randomness.choice(primitives)
         return randomness.choice([move for move in moves if move.primitive_type == chosen])
 
-    def valid_breaks(self, task: TaskT, randomness: Random) -> Iterator[tuple[Move, Break]]:
+    def valid_breaks(
+        self, task: TaskT, randomness: Random, only: Container[str] | None = None
+    ) -> Iterator[tuple[Move, Break]]:
         """One for each primitive that has any, in random order. Each is made when asked for."""
-        moves = self.moves(task, randomness)
+        moves = [m for m in self.moves(task, randomness) if not only or m.primitive_type in only]
         randomness.shuffle(moves)
         primitives = sorted({move.primitive_type for move in moves})
         for primitive in randomness.sample(primitives, len(primitives)):

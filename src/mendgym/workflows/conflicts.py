@@ -153,7 +153,7 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
         ),
         (
             not config.uses_training_tasks,
-            named("tasks", "train families difficulties limit"),
+            named("tasks", "train families difficulties limit fresh_bugs"),
             "the episodes of supervised.source bring their own tasks",
         ),
         *(

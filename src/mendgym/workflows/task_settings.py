@@ -38,6 +38,7 @@ class TaskSet(Filters):
     weight: PositiveFloat = 1
     environment: PluginReference | None = None
     research_steps: NonNegativeInt | None = None
+    fresh_bugs: Listed[str] | None = None
 
     @property
     def title(self) -> str:
@@ -77,6 +78,8 @@ class TaskSettings(Filters):
     """Plays every set that names no environment of its own."""
     research_steps: NonNegativeInt | None = None
     """The calls that a migration's agent has for research, instead of each task's own number."""
+    fresh_bugs: Listed[str] | None = None
+    """Bugs to plant in the training references, which makes more tasks. For SQL, its families."""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -92,7 +95,7 @@ class TaskSettings(Filters):
         inherited = [
             "environment",
             "research_steps",
-            *(Filters.model_fields if split == "train" else ()),
+            *((*Filters.model_fields, "fresh_bugs") if split == "train" else ()),
         ]
         return [
             each.model_copy(

@@ -1,0 +1,49 @@
+import pytest
+import tiny
+
+import mendgym
+from mendgym.kinds.registry import kind_of, load_tasks
+from mendgym.workflows.material import Material, load_sets, pooled
+from mendgym.workflows.recipes import config_for_new_run
+from mendgym.workflows.task_settings import TaskSet
+
+
+def loaded(source, **settings):
+    return pooled(load_sets([TaskSet(source=source, **settings)]))
+
+
+def test_fresh_tasks_are_sound_distinct_and_always_the_same():
+    own = load_tasks("sql-validation")
+    tasks = loaded("sql-validation", fresh_bugs="wrong_column,sort_direction")
+    fresh = tasks[len(own) :]
+    assert tasks[: len(own)] == own
+    assert {task.family for task in fresh} == {"wrong_column", "sort_direction"}
+    assert {task.reference for task in fresh} <= {task.reference for task in own}
+    assert len({task.id for task in tasks}) == len(tasks)
+    assert not any(kind_of(task).flaw(task) for task in fresh)
+    assert tasks == loaded("sql-validation", fresh_bugs="wrong_column,sort_direction")
+
+
+def test_a_limit_counts_the_fresh_tasks_too():
+    assert len(loaded("sql-validation", fresh_bugs="wrong_column", limit=10)) == 10
+
+
+def test_held_out_tasks_get_no_fresh_bugs():
+    sets = ["tasks.train=sql-validation", "eval.limit=null", "tasks.fresh_bugs=sort_direction"]
+    material = Material(config_for_new_run("quickstart", sets))
+    assert len(material.training) > len(load_tasks("sql-validation"))
+    assert material.held_out == load_tasks("sql-test")
+
+
+@pytest.mark.parametrize("bug", ["wrong_colum", "move_import"])
+def test_a_bug_that_fits_nothing_is_named(bug, caplog):
+    assert loaded("sql-validation", fresh_bugs=bug) == load_tasks("sql-validation")
+    assert f"no reference of sql-validation takes {bug}" in caplog.text
+
+
+def test_a_run_plays_fresh_tasks_and_resumes(small_run, tmp_path):
+    settings = ("tasks.fresh_bugs=misspelt_keyword", "rollout.tasks_per_step=8", "run.steps=1")
+    mendgym.train(overrides=small_run("run", *settings))
+    assert mendgym.resume(tmp_path / "run", ["run.steps=2"])["steps"] == 2
+    played = tiny.read_lines(tmp_path / "run/episodes/step-000001.jsonl")
+    assert "misspelt_keyword" in {line["family"] for line in played}
