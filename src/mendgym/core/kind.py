@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 from types import MappingProxyType
 from typing import Generic, TypeVar
 
@@ -25,6 +26,10 @@ class Kind(ABC, Generic[TaskT]):
     @property
     def breakage(self) -> Breakage[TaskT] | None:
         """How a breaker makes new tasks of this kind, where one can."""
+        return None
+
+    def renamed(self, task: TaskT, randomness: Random) -> TaskT | None:
+        """The same problem under other names, where the kind can do that. It may be unsound."""
         return None
 
     @abstractmethod

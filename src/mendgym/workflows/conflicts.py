@@ -7,6 +7,7 @@ from mendgym.core.plugins import short_name
 from mendgym.core.settings import Settings
 from mendgym.kinds.registry import BUILTIN_SETS
 from mendgym.learn.settings import OF_ANY_TRAINING, OWN_MODEL
+from mendgym.workflows.task_settings import OF_TRAINING
 
 if TYPE_CHECKING:
     from mendgym.workflows.config import TrainConfig
@@ -153,7 +154,7 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
         ),
         (
             not config.uses_training_tasks,
-            named("tasks", "train families difficulties limit fresh_bugs"),
+            [f"tasks.{key}" for key in ("train", *OF_TRAINING)],
             "the episodes of supervised.source bring their own tasks",
         ),
         *(

@@ -9,8 +9,8 @@ from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.kinds.registry import load_tasks
 from mendgym.learn.levels import order_levels
+from mendgym.workflows.augmenting import augmented
 from mendgym.workflows.config import TrainConfig
-from mendgym.workflows.fresh_bugs import fresh_tasks
 from mendgym.workflows.preparation import playable, sample, with_research
 from mendgym.workflows.results import Json, overlap
 from mendgym.workflows.task_settings import TaskSet
@@ -30,7 +30,7 @@ def load_sets(sets: Sequence[TaskSet]) -> list[WeightedTasks]:
     loaded = []
     for each in sets:
         tasks = _filtered(load_tasks(each.source, each.environment), each)
-        tasks = sample([*tasks, *fresh_tasks(tasks, each)], each.limit)
+        tasks = sample(augmented(tasks, each), each.limit)
         tasks = with_research(tasks, each.research_steps)
         if len(sets) > 1:
             tasks = [

@@ -31,6 +31,10 @@ class Filters(Settings):
     """A fixed random sample of this many, taken after the other filters."""
 
 
+OF_TRAINING = (*Filters.model_fields, "fresh_bugs", "renamed_copies")
+"""The section's settings that only training sets inherit."""
+
+
 class TaskSet(Filters):
     source: str = Field(min_length=1)
     """A task file, or the name of a built-in set."""
@@ -39,6 +43,7 @@ class TaskSet(Filters):
     environment: PluginReference | None = None
     research_steps: NonNegativeInt | None = None
     fresh_bugs: Listed[str] | None = None
+    renamed_copies: NonNegativeInt | None = None
 
     @property
     def title(self) -> str:
@@ -80,6 +85,8 @@ class TaskSettings(Filters):
     """The calls that a migration's agent has for research, instead of each task's own number."""
     fresh_bugs: Listed[str] | None = None
     """Bugs to plant in the training references, which makes more tasks. For SQL, its families."""
+    renamed_copies: NonNegativeInt | None = None
+    """Copies of each SQL training task to add, with its tables and columns spelt differently."""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -92,11 +99,7 @@ class TaskSettings(Filters):
 
     def sets(self, split: Split) -> list[TaskSet]:
         given: str | tuple[TaskSet, ...] = getattr(self, split) or ()
-        inherited = [
-            "environment",
-            "research_steps",
-            *((*Filters.model_fields, "fresh_bugs") if split == "train" else ()),
-        ]
+        inherited = ["environment", "research_steps", *(OF_TRAINING if split == "train" else ())]
         return [
             each.model_copy(
                 update={key: getattr(each, key) or getattr(self, key) for key in inherited}

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from random import Random
 
 from mendgym.core.breaking import Breakage
 from mendgym.core.environment import Environment
 from mendgym.core.errors import InputError
 from mendgym.core.grade import Grade
 from mendgym.core.kind import Kind
+from mendgym.kinds.sql import renaming
 from mendgym.kinds.sql.builtin import SETS
 from mendgym.kinds.sql.cheats import cheats
 from mendgym.kinds.sql.debugging import DebuggingEnvironment
@@ -31,6 +33,9 @@ class SqlKind(Kind[SqlTask]):
         from mendgym.kinds.sql.breakage import SqlBreakage  # Only self-play needs the generator.
 
         return SqlBreakage()
+
+    def renamed(self, task: SqlTask, randomness: Random) -> SqlTask:
+        return renaming.renamed(task, randomness)
 
     def reference_reply(self, task: SqlTask) -> str:
         return reply_with(task.reference)

@@ -1,7 +1,9 @@
 import pytest
 import tiny
+from programs import DOUBLE
 
 import mendgym
+from mendgym.core.task_file import write_tasks
 from mendgym.kinds.registry import kind_of, load_tasks
 from mendgym.workflows.material import Material, load_sets, pooled
 from mendgym.workflows.recipes import config_for_new_run
@@ -41,9 +43,27 @@ def test_a_bug_that_fits_nothing_is_named(bug, caplog):
     assert f"no reference of sql-validation takes {bug}" in caplog.text
 
 
-def test_a_run_plays_fresh_tasks_and_resumes(small_run, tmp_path):
-    settings = ("tasks.fresh_bugs=misspelt_keyword", "rollout.tasks_per_step=8", "run.steps=1")
-    mendgym.train(overrides=small_run("run", *settings))
+def test_renamed_copies_are_sound_and_follow_the_sets_own_tasks():
+    own = load_tasks("sql-validation")
+    tasks = loaded("sql-validation", renamed_copies=1)
+    copies = tasks[len(own) :]
+    assert tasks[: len(own)] == own
+    assert len(copies) > 0.8 * len(own)
+    assert not any(kind_of(task).flaw(task) for task in copies)
+    assert tasks == loaded("sql-validation", renamed_copies=1)
+
+
+def test_a_kind_that_cannot_be_renamed_says_so(tmp_path, caplog):
+    write_tasks(tmp_path / "double.jsonl", [DOUBLE])
+    with caplog.at_level("INFO", "mendgym"):
+        assert len(loaded(str(tmp_path / "double.jsonl"), renamed_copies=2)) == 1
+    assert "python tasks cannot be renamed" in caplog.text
+
+
+def test_a_run_plays_the_new_tasks_and_resumes(small_run, tmp_path):
+    more = ("tasks.fresh_bugs=misspelt_keyword", "tasks.renamed_copies=1")
+    mendgym.train(overrides=small_run("run", *more, "rollout.tasks_per_step=8", "run.steps=1"))
     assert mendgym.resume(tmp_path / "run", ["run.steps=2"])["steps"] == 2
     played = tiny.read_lines(tmp_path / "run/episodes/step-000001.jsonl")
     assert "misspelt_keyword" in {line["family"] for line in played}
+    assert any(line["id"].endswith("-renamed-1") for line in played)

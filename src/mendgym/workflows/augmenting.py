@@ -1,0 +1,73 @@
+"""More tasks for a set, made from its own. They are the same in every run."""
+
+import logging
+from collections.abc import Collection
+from random import Random
+
+from mendgym.core.breaking import Break
+from mendgym.core.errors import InputError
+from mendgym.core.seeds import derive_seed
+from mendgym.core.task import Task
+from mendgym.kinds.registry import for_each, kind_of
+from mendgym.workflows.preparation import playable, sample
+from mendgym.workflows.task_settings import TaskSet
+
+logger = logging.getLogger(__name__)
+
+_MOST_TASKS = 1500
+"""A set with more has variety enough, and would be slow to start: each new task is run."""
+
+
+def augmented(tasks: list[Task], settings: TaskSet) -> list[Task]:
+    """The set's own tasks stay, so that an overlap with the held-out ones is still seen."""
+    if settings.fresh_bugs:
+        tasks = tasks + _with_fresh_bugs(_some_of(tasks), settings.fresh_bugs, settings.source)
+    if settings.renamed_copies:
+        tasks = tasks + _renamed(_some_of(tasks), settings.renamed_copies, settings.source)
+    return tasks
+
+
+def _some_of(tasks: list[Task]) -> list[Task]:
+    return playable(sample(tasks, _MOST_TASKS))
+
+
+def _with_fresh_bugs(tasks: list[Task], bugs: Collection[str], source: str) -> list[Task]:
+    """One for each original and each bug that fits it."""
+    originals = {(task.cluster, task.statement): task for task in tasks}
+    found = for_each(lambda task: _breaks(task, bugs), list(originals.values()))
+    breaks = [each for of_one in found for each in of_one]
+    logger.info("Planted %d fresh bugs in the references of %s", len(breaks), source)
+    if unused := sorted(set(bugs) - {each.primitive for each in breaks}):
+        logger.warning(
+            "tasks.fresh_bugs: no reference of %s takes %s.", source, " or ".join(unused)
+        )
+    return [each.task for each in breaks]
+
+
+def _breaks(task: Task, bugs: Collection[str]) -> list[Break]:
+    kind, randomness = kind_of(task), Random(derive_seed(task.cluster, task.statement))
+    if kind.breakage is None or not kind.reference_replies(task):
+        return []
+    return [made for _, made in kind.breakage.valid_breaks(task, randomness, bugs)]
+
+
+def _renamed(tasks: list[Task], copies: int, source: str) -> list[Task]:
+    made = [_renamed_copy(task, number) for task in tasks for number in range(1, copies + 1)]
+    sound = [each for each in made if isinstance(each, Task)]
+    logger.info("Made %d renamed copies of the tasks of %s", len(sound), source)
+    if reasons := [each for each in made if isinstance(each, str)]:
+        logger.info("%d more are left out, such as %s", len(reasons), reasons[0])
+    return sound
+
+
+def _renamed_copy(task: Task, number: int) -> Task | str:
+    """The copy, or why there is none."""
+    kind = kind_of(task)
+    if (copy := kind.renamed(task, Random(derive_seed(task.id, number)))) is None:
+        return f"{task.id}: {task.kind} tasks cannot be renamed"
+    try:
+        flaw = kind.flaw(copy)
+    except InputError as error:  # Not every database can be rebuilt under other names.
+        flaw = str(error)
+    identity = {"id": f"{task.id}-renamed-{number}", "place": None}
+    return f"{task.id}: {flaw}" if flaw else copy.model_copy(update=identity)
