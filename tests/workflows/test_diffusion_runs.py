@@ -58,7 +58,7 @@ def test_a_model_is_converted_trained_with_a_critic_and_resumed_exactly(converti
         "critic.predicts=advantage",
     ]
     more += ["dynamic.enabled=true", "replay.enabled=true", "learn.kl_weight=0.01"]
-    more += ["diffusion.shrink=1", "learn.correct_mismatch=true"]  # Exact, for sampler_gap.
+    more += ["tasks.renamed_copies=0", "learn.correct_mismatch=true"]
     summary = mendgym.train("diffusion", converting("whole", "run.steps=3", *more))
     mendgym.train("diffusion", converting("pieces", "run.steps=1", *more))
     mendgym.resume(tmp_path / "pieces", ["run.steps=3"])

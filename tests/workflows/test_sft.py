@@ -146,8 +146,8 @@ def test_a_recipe_gives_only_its_first_stage(caplog):
     quickstart = sft_config()
     spider = sft_config("tasks.train=a", "tasks.eval=b", recipe="spider")
     assert (quickstart.run.steps, quickstart.run.epochs) == (None, 1)
-    assert (spider.run.episodes, spider.run.epochs, spider.supervised.epochs) == (None, 0.6, 0)
-    assert quickstart.supervised.learning_rate == spider.supervised.learning_rate == 3e-4
+    assert (spider.run.episodes, spider.run.epochs, spider.supervised.epochs) == (None, 0.45, 0)
+    assert (quickstart.supervised.learning_rate, spider.supervised.learning_rate) == (3e-4, 6e-4)
     assert not caplog.text
 
 

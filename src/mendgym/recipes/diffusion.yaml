@@ -1,23 +1,23 @@
 # Converts the model to block diffusion, then trains it to fill more tokens in each forward pass.
 # Tuned on sql-validation.
 run:
-  steps: 30
+  steps: 44
 tasks:
   train: sql-train
   eval: sql-test
+  renamed_copies: 1  # Otherwise it grows sure of names that it has only learnt by heart.
 diffusion:
   convert: true
   block_size: 16
-  threshold: 0.99  # So small a model is overconfident: 0.9 costs it ten points.
-  shrink: 2  # Tokens are taught in states with more masks than they were drawn from, which adds speed.
-  sweep: [0.8, 0.95, 0.99]
+  threshold: 0.98  # So small a model is overconfident: 0.9 costs it ten points.
+  sweep: [0.8, 0.95, 0.98]
 supervised:
-  epochs: 1.75
+  epochs: 0.9
   learning_rate: 1.5e-3
 rollout:
   tasks_per_step: 8
   group_size: 4
-  max_tokens: 48
+  max_tokens: 64
   temperature: 1.0
 rewards:
   weights: {speed: 0.5}

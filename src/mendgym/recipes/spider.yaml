@@ -1,19 +1,24 @@
 # For real queries, where a small untrained model succeeds too rarely to learn quickly from rewards:
 # it is taught the references first. Give it tasks.train=FILE and tasks.eval=FILE.
+# Tuned on four databases held out of Spider repair's training file.
 run:
-  episodes: 5000
+  episodes: 2048
+  minutes: 26  # With the evaluations, half an hour.
 tasks:
   train: null
   eval: null
+  fresh_bugs: [wrong_column]  # The family that is learnt last.
+  renamed_copies: 3  # Without them, a longer supervised stage makes the model worse.
 supervised:
-  epochs: 0.6
-  learning_rate: 3.0e-4
+  epochs: 0.45
+  learning_rate: 6.0e-4
 rollout:
   tasks_per_step: 8
-  group_size: 16
+  group_size: 8
   max_tokens: 80
   temperature: 0.8
 learn:
-  learning_rate: 2.0e-4
+  learning_rate: 1.5e-4
   warmup_steps: 4
   penalty_weight: 0.25
+  guided: true
