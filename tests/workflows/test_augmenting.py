@@ -3,6 +3,7 @@ import tiny
 from programs import DOUBLE
 
 import mendgym
+from mendgym import InputError
 from mendgym.core.task_file import write_tasks
 from mendgym.kinds.registry import kind_of, load_tasks
 from mendgym.workflows.material import Material, load_sets, pooled
@@ -26,13 +27,32 @@ def test_fresh_tasks_are_sound_distinct_and_always_the_same():
     assert tasks == loaded("sql-validation", fresh_bugs="wrong_column,sort_direction")
 
 
-def test_a_limit_counts_the_fresh_tasks_too():
-    assert len(loaded("sql-validation", fresh_bugs="wrong_column", limit=10)) == 10
+def test_new_tasks_keep_to_the_filters():
+    bugs = {"fresh_bugs": "wrong_column,misspelt_table", "families": "misspelt_table,stray_comma"}
+    tasks = loaded("sql-validation", difficulties="easy", **bugs)
+    assert {task.family for task in tasks} == {"misspelt_table", "stray_comma"}
+    assert {task.difficulty for task in tasks} == {"easy"}
+
+
+def material_of(*overrides):
+    return Material(config_for_new_run("quickstart", overrides))
+
+
+def test_copies_do_not_hide_an_overlap():
+    material = material_of("tasks.train=sql-test", "tasks.limit=2", "tasks.renamed_copies=3")
+    assert 2 < len(material.training) <= 8
+    assert material.report_overlap(material.training)["same_source"] >= 2
+
+
+def test_a_set_can_decline_copies_and_a_held_out_one_cannot_ask():
+    declining = "tasks.train=[{source: sql-validation, renamed_copies: 0}]"
+    assert material_of(declining, "tasks.renamed_copies=1").training == load_tasks("sql-validation")
+    with pytest.raises(InputError, match=r"are not for tasks\.eval"):
+        material_of("tasks.eval=[{source: sql-test, renamed_copies: 1}]")
 
 
 def test_held_out_tasks_get_no_fresh_bugs():
-    sets = ["tasks.train=sql-validation", "eval.limit=null", "tasks.fresh_bugs=sort_direction"]
-    material = Material(config_for_new_run("quickstart", sets))
+    material = material_of("tasks.train=sql-validation", "tasks.fresh_bugs=sort_direction")
     assert len(material.training) > len(load_tasks("sql-validation"))
     assert material.held_out == load_tasks("sql-test")
 
@@ -55,8 +75,7 @@ def test_renamed_copies_are_sound_and_follow_the_sets_own_tasks():
 
 def test_a_kind_that_cannot_be_renamed_says_so(tmp_path, caplog):
     write_tasks(tmp_path / "double.jsonl", [DOUBLE])
-    with caplog.at_level("INFO", "mendgym"):
-        assert len(loaded(str(tmp_path / "double.jsonl"), renamed_copies=2)) == 1
+    assert len(loaded(str(tmp_path / "double.jsonl"), renamed_copies=2)) == 1
     assert "python tasks cannot be renamed" in caplog.text
 
 

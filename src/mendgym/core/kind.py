@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 from mendgym.core.blocking import wait_for
 from mendgym.core.breaking import Breakage
 from mendgym.core.environment import Environment, Outcome
+from mendgym.core.errors import InputError
 from mendgym.core.grade import Grade, Verdict
 from mendgym.core.task import Task
 
@@ -28,9 +29,9 @@ class Kind(ABC, Generic[TaskT]):
         """How a breaker makes new tasks of this kind, where one can."""
         return None
 
-    def renamed(self, task: TaskT, randomness: Random) -> TaskT | None:
-        """The same problem under other names, where the kind can do that. It may be unsound."""
-        return None
+    def renamed(self, task: TaskT, randomness: Random) -> TaskT:
+        """The same problem under other names, which may be unsound; InputError if there is none."""
+        raise InputError(f"{task.kind} tasks cannot be renamed")
 
     @abstractmethod
     def environment(self, task: TaskT, max_turns: int) -> Environment: ...

@@ -21,4 +21,3 @@ learn:
   learning_rate: 1.5e-4
   warmup_steps: 4
   penalty_weight: 0.25
-  guided: true

@@ -21,9 +21,9 @@ _MOST_TASKS = 1500
 def augmented(tasks: list[Task], settings: TaskSet) -> list[Task]:
     """The set's own tasks stay, so that an overlap with the held-out ones is still seen."""
     if settings.fresh_bugs:
-        tasks = tasks + _with_fresh_bugs(_some_of(tasks), settings.fresh_bugs, settings.source)
+        tasks = tasks + _with_fresh_bugs(tasks, settings.fresh_bugs, settings)
     if settings.renamed_copies:
-        tasks = tasks + _renamed(_some_of(tasks), settings.renamed_copies, settings.source)
+        tasks = tasks + _renamed(tasks, settings.renamed_copies, settings.source)
     return tasks
 
 
@@ -31,17 +31,22 @@ def _some_of(tasks: list[Task]) -> list[Task]:
     return playable(sample(tasks, _MOST_TASKS))
 
 
-def _with_fresh_bugs(tasks: list[Task], bugs: Collection[str], source: str) -> list[Task]:
+def _with_fresh_bugs(tasks: list[Task], bugs: Collection[str], settings: TaskSet) -> list[Task]:
     """One for each original and each bug that fits it."""
-    originals = {(task.cluster, task.statement): task for task in tasks}
+    originals = {(task.cluster, task.statement): task for task in _some_of(tasks)}
     found = for_each(lambda task: _breaks(task, bugs), list(originals.values()))
     breaks = [each for of_one in found for each in of_one]
-    logger.info("Planted %d fresh bugs in the references of %s", len(breaks), source)
-    if unused := sorted(set(bugs) - {each.primitive for each in breaks}):
-        logger.warning(
-            "tasks.fresh_bugs: no reference of %s takes %s.", source, " or ".join(unused)
-        )
-    return [each.task for each in breaks]
+    if unused := " or ".join(sorted(set(bugs) - {each.primitive for each in breaks})):
+        logger.warning("tasks.fresh_bugs: no reference of %s takes %s.", settings.source, unused)
+    taken, families = {task.id for task in tasks}, settings.families
+    fresh = [
+        # The file may have a scale of difficulty of its own.
+        each.task.model_copy(update={"difficulty": each.original.difficulty})
+        for each in breaks
+        if each.task.id not in taken and (not families or each.task.family in families)
+    ]
+    logger.info("Planted %d fresh bugs in the references of %s", len(fresh), settings.source)
+    return fresh
 
 
 def _breaks(task: Task, bugs: Collection[str]) -> list[Break]:
@@ -52,22 +57,22 @@ def _breaks(task: Task, bugs: Collection[str]) -> list[Break]:
 
 
 def _renamed(tasks: list[Task], copies: int, source: str) -> list[Task]:
-    made = [_renamed_copy(task, number) for task in tasks for number in range(1, copies + 1)]
+    made = [_renamed_copy(task, n) for task in _some_of(tasks) for n in range(1, copies + 1)]
     sound = [each for each in made if isinstance(each, Task)]
     logger.info("Made %d renamed copies of the tasks of %s", len(sound), source)
     if reasons := [each for each in made if isinstance(each, str)]:
-        logger.info("%d more are left out, such as %s", len(reasons), reasons[0])
+        level = logging.WARNING if len(reasons) > len(sound) else logging.INFO
+        logger.log(level, "%d renamed copies are left out, such as %s", len(reasons), reasons[0])
     return sound
 
 
 def _renamed_copy(task: Task, number: int) -> Task | str:
     """The copy, or why there is none."""
     kind = kind_of(task)
-    if (copy := kind.renamed(task, Random(derive_seed(task.id, number)))) is None:
-        return f"{task.id}: {task.kind} tasks cannot be renamed"
     try:
-        flaw = kind.flaw(copy)
-    except InputError as error:  # Not every database can be rebuilt under other names.
-        flaw = str(error)
-    identity = {"id": f"{task.id}-renamed-{number}", "place": None}
-    return f"{task.id}: {flaw}" if flaw else copy.model_copy(update=identity)
+        copy = kind.renamed(task, Random(derive_seed(task.id, number)))
+    except InputError as error:
+        return f"{task.id}: {error}"
+    if flaw := kind.flaw(copy):
+        return f"{task.id}: {flaw}"
+    return copy.model_copy(update={"id": f"{task.id}-renamed-{number}", "place": None})

@@ -197,6 +197,7 @@ def _idle_keys(config: "TrainConfig") -> list[tuple[bool, Iterable[str], str]]:
             named("model", "lora_rank lora_alpha"),
             "no adapter is used",
         ),
+        (config.plays_itself, ["tasks.fresh_bugs"], "in self-play the breaker plants the bugs"),
         (not learn.guided, ["learn.guided_weight"], "learn.guided is false"),
         (
             not (learn.correct_mismatch or config.replay.enabled),

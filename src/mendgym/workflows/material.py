@@ -29,9 +29,8 @@ def load_sets(sets: Sequence[TaskSet]) -> list[WeightedTasks]:
     """In a mixture each id gains its set's name, since two files may use the same ids."""
     loaded = []
     for each in sets:
-        tasks = _filtered(load_tasks(each.source, each.environment), each)
-        tasks = sample(augmented(tasks, each), each.limit)
-        tasks = with_research(tasks, each.research_steps)
+        tasks = sample(_filtered(load_tasks(each.source, each.environment), each), each.limit)
+        tasks = with_research(augmented(tasks, each), each.research_steps)
         if len(sets) > 1:
             tasks = [
                 task.model_copy(update={"id": f"{each.title}/{task.id}", "set_name": each.title})

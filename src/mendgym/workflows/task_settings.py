@@ -97,12 +97,19 @@ class TaskSettings(Filters):
                     raise ValueError(f"two sets of tasks.{split} are called {title!r}; name them")
         return self
 
+    @model_validator(mode="after")
+    def _only_training_grows(self) -> Self:
+        for split in ("validation", "eval"):
+            if any(each.fresh_bugs or each.renamed_copies for each in self.sets(split)):
+                raise ValueError(f"fresh_bugs and renamed_copies are not for tasks.{split}")
+        return self
+
     def sets(self, split: Split) -> list[TaskSet]:
         given: str | tuple[TaskSet, ...] = getattr(self, split) or ()
         inherited = ["environment", "research_steps", *(OF_TRAINING if split == "train" else ())]
         return [
             each.model_copy(
-                update={key: getattr(each, key) or getattr(self, key) for key in inherited}
+                update={k: getattr(self, k) for k in inherited if getattr(each, k) is None}
             )
             for each in ([TaskSet(source=given)] if isinstance(given, str) else given)
         ]

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mendgym import InputError
 from mendgym.kinds.sql.renaming import renamed
 from mendgym.kinds.sql.task import SqlTask
 
@@ -15,6 +16,8 @@ CREATE TABLE pets (
 );
 CREATE INDEX by_weight ON pets (weight);
 CREATE VIEW heavy AS SELECT pet_name AS called FROM pets WHERE weight > 5;
+CREATE VIEW dead AS SELECT * FROM dropped;
+CREATE VIRTUAL TABLE notes USING fts5(note);
 INSERT INTO Owners VALUES (1, 'O''Neil; DROP TABLE pets', 'Cork'), (2, 'weight', NULL);
 INSERT INTO pets VALUES ('Rex', 1, 9.25, x'00ff', 3), ('Tom', 2, 0.1, NULL, 4);
 """
@@ -41,6 +44,12 @@ def test_a_renamed_query_returns_the_same_rows(query, seed):
     copy = renamed(original, Random(seed))
     result = copy.load().run(copy.reference)
     assert (result.error, result.rows) == (None, original.load().run(query).rows)
+
+
+def test_a_string_that_looks_like_a_name_is_never_changed():
+    original = task('SELECT "pets"')
+    with pytest.raises(InputError, match="returns other rows"):
+        [renamed(original, Random(seed)) for seed in range(20)]
 
 
 def test_names_vary_and_keys_follow_them():

@@ -30,7 +30,7 @@ class SqlKind(Kind[SqlTask]):
 
     @cached_property
     def breakage(self) -> Breakage[SqlTask]:
-        from mendgym.kinds.sql.breakage import SqlBreakage  # Only self-play needs the generator.
+        from mendgym.kinds.sql.breakage import SqlBreakage  # Grading needs no generator.
 
         return SqlBreakage()
 

@@ -14,8 +14,9 @@ from itertools import pairwise
 from random import Random
 from typing import Self
 
+from mendgym.core.errors import InputError
 from mendgym.core.seeds import derive_seed
-from mendgym.kinds.sql.database import Database
+from mendgym.kinds.sql.database import Database, Table, load_database
 from mendgym.kinds.sql.engine.schema import quote
 from mendgym.kinds.sql.engine.session import connect
 from mendgym.kinds.sql.engine.tokens import tokenize
@@ -23,6 +24,8 @@ from mendgym.kinds.sql.task import SqlTask
 
 _SPELLINGS = 12
 """Of each database. Tasks share them, because each must be built and kept."""
+_WIDEST_ROW = 2000
+"""In characters. Every copy carries its database's script."""
 
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -98,7 +101,7 @@ def _cased(new: str, written: str, declared: str) -> str:
 
 
 def renamed(task: SqlTask, randomness: Random) -> SqlTask:
-    """Its database has only a sample of the rows. It may be unsound, and must be checked."""
+    """Its database has only a sample of the rows."""
     database = task.load()
     renaming = _renaming(database, randomness.randrange(_SPELLINGS))
     unknown = _UNKNOWN_NAME.match(database.run(task.broken).error or "")
@@ -108,13 +111,19 @@ def renamed(task: SqlTask, randomness: Random) -> SqlTask:
         "reference": renaming.of_query(task.reference),
         "broken": renaming.of_query(task.broken, unknown[1] if unknown else None),
     }
-    return task.model_copy(update=fields)
+    copy = task.model_copy(update=fields)
+    # A string in double quotes, or a type, can look like a name.
+    expected = load_database(script=_sample_of(database)).run(task.reference)
+    found = copy.load().run(copy.reference)
+    if error := found.error or (found.rows != expected.rows and "it returns other rows"):
+        raise InputError(f"renaming changes the reference: {error}")
+    return copy
 
 
 @lru_cache(maxsize=2**10)
 def _renaming(database: Database, number: int) -> _Renaming:
     randomness = Random(derive_seed(database.fingerprint, number))
-    tables = [table for table in database.tables if not table.is_view]
+    tables = [table for table in _kept(database) if not table.is_view]
     declared = {each.name.lower(): each.name for t in tables for each in (t, *t.columns)}
     taken, names = set(declared), {}
     for key, name in declared.items():
@@ -123,29 +132,34 @@ def _renaming(database: Database, number: int) -> _Renaming:
             taken.add(new)
             names[key] = name, spelling
     new_names = {key: spelling.of(name) for key, (name, spelling) in names.items()}
-    statements = [_sample_of(database), *_alterations(database, new_names)]
+    statements = [_sample_of(database), *_alterations(tables, new_names)]
     return _Renaming(names, ";\n".join(statements))
+
+
+def _kept(database: Database) -> list[Table]:
+    """SQLite renames nothing in a virtual table, nor anywhere while a view is broken."""
+    return [t for t in database.tables if t.columns and not t.sql.startswith("CREATE VIRTUAL")]
 
 
 @lru_cache(maxsize=2**6)
 def _sample_of(database: Database) -> str:
     """A script for its schema and some of its rows."""
-    statements = [each for table in database.tables for each in (table.sql, *table.indexes)]
+    statements = [each for table in _kept(database) for each in (table.sql, *table.indexes)]
     with closing(connect()) as quoter:
-        for table in database.tables:
+        for table in _kept(database):
             stored = [quote(column.name) for column in table.columns if not column.generated]
+            insert = f"INSERT INTO {quote(table.name)} ({', '.join(stored)})"
             literals = f"SELECT {', '.join(['quote(?)'] * len(stored))}"
             for row in database.samples.get(table.name, ()):
                 values = ", ".join(quoter.execute(literals, row).fetchone())
-                statements.append(
-                    f"INSERT INTO {quote(table.name)} ({', '.join(stored)}) VALUES ({values})"
-                )
+                if len(values) <= _WIDEST_ROW:
+                    statements.append(f"{insert} VALUES ({values})")
     return "\n;\n".join(statements)
 
 
-def _alterations(database: Database, new_names: Mapping[str, str]) -> Iterator[str]:
+def _alterations(tables: Sequence[Table], new_names: Mapping[str, str]) -> Iterator[str]:
     """SQLite itself then rewrites the keys, checks and views that use those names."""
-    for table in (each for each in database.tables if not each.is_view):
+    for table in tables:
         alter = f"ALTER TABLE {quote(table.name)} RENAME"
         for column in table.columns:
             if new := new_names.get(column.name.lower()):
