@@ -124,7 +124,8 @@ def renamed(task: SqlTask, randomness: Random) -> SqlTask:
 def _renaming(database: Database, number: int) -> _Renaming:
     randomness = Random(derive_seed(database.fingerprint, number))
     tables = [table for table in _kept(database) if not table.is_view]
-    declared = {each.name.lower(): each.name for t in tables for each in (t, *t.columns)}
+    every = (name for t in tables for name in (t.name, *(column.name for column in t.columns)))
+    declared = {name.lower(): name for name in every}
     taken, names = set(declared), {}
     for key, name in declared.items():
         new = (spelling := _Spelling.drawn(randomness)).of(name).lower()
