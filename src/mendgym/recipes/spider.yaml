@@ -8,7 +8,7 @@ tasks:
   train: null
   eval: null
   fresh_bugs: [wrong_column]  # The family that is learnt last.
-  renamed_copies: 3  # Without them, a longer supervised stage makes the model worse.
+  renamed_copies: 3  # A few hundred queries would otherwise be learnt by heart.
 supervised:
   epochs: 0.45
   learning_rate: 6.0e-4
