@@ -1,7 +1,7 @@
 # Converts the model to block diffusion, then trains it to fill more tokens in each forward pass.
 # Tuned on sql-validation.
 run:
-  steps: 44
+  steps: 80
 tasks:
   train: sql-train
   eval: sql-test
