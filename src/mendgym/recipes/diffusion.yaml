@@ -5,7 +5,7 @@ run:
 tasks:
   train: sql-train
   eval: sql-test
-  renamed_copies: 1  # Otherwise it grows sure of names that it has only learnt by heart.
+  renamed_copies: 1  # So that names are read from the prompt, and not learnt by heart.
 diffusion:
   convert: true
   block_size: 16
@@ -28,5 +28,5 @@ learn:
   advantage: decoupled
   reduction: sequence
   nll_weight: 0.5
-  correct_mismatch: false
+  correct_mismatch: false  # So that diffusion.shrink can be raised.
   micro_batch_tokens: 2048
