@@ -6,13 +6,13 @@ its prompts sorted by length, to spare it padding. Grading, which is the same fo
 
 import argparse
 import statistics
-import time
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 import torch
 from data import humanevalfix
 from peer import Peer
+from turns import clock
 
 from mendgym.core.blocking import wait_for
 from mendgym.core.policy import Conversation, Policy, Request, Sampling
@@ -34,6 +34,7 @@ def theirs(peer: Peer, prompts: Sequence[Conversation], batch: int) -> Iterator[
     for start in range(0, len(prompts), batch):
         texts = [peer.prompt(each) for each in prompts[start : start + batch]]
         inputs = peer.tokenizer(texts, padding=True, add_special_tokens=False, return_tensors="pt")
+        inputs = inputs.to(peer.model.device)
         rows = peer.model.generate(**inputs, do_sample=False, max_new_tokens=MAX_TOKENS)
         for row in rows[:, inputs["input_ids"].shape[1] :].tolist():
             before_end = list(takewhile(lambda token: token not in peer.ends, row))
@@ -43,25 +44,26 @@ def theirs(peer: Peer, prompts: Sequence[Conversation], batch: int) -> Iterator[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=ModelSettings().name)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tasks", type=int, default=54, help="in each round")
     parser.add_argument("--batch", type=int, default=16, help="for generate")
     options = parser.parse_args()
 
     tasks = TaskStream(humanevalfix(), seed=0)
-    policy = load_policy(ModelSettings(name=options.model, device="cpu", precision="float32"))
-    peer = Peer(options.model, tasks.at(0), "float32")
+    model = ModelSettings(name=options.model, device=options.device, precision="float32")
+    policy, peer = load_policy(model), Peer(model.name, tasks.at(0), "float32", model.device)
     print(f"{options.model}, {torch.get_num_threads()} threads", flush=True)
     ratios = []
     for number in range(options.rounds):
         chosen = tasks.take(number * options.tasks, options.tasks)
         prompts = [first_conversation(task, max_turns=1) for task in chosen]
         prompts.sort(key=lambda each: len(peer.tokenizer.encode(peer.prompt(each))))
-        started = time.perf_counter()
+        started = clock()
         found = wait_for(ours(policy, prompts))
-        fast = time.perf_counter() - started
+        fast = clock() - started
         expected = list(theirs(peer, prompts, options.batch))
-        slow = time.perf_counter() - started - fast
+        slow = clock() - started - fast
         ratios.append(slow / fast)
         print(
             f"mendgym {fast:.1f} s, {sum(map(len, found)) / fast:.1f} tokens a second;"

@@ -3,12 +3,12 @@
 Only the products with the model's weights are counted: attention and elementwise work are free.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
+from turns import clock
 
 from mendgym.core.policy import Turn
 from mendgym.policies.local.tree import PrefixTree
@@ -44,10 +44,12 @@ class Machine:
     dtype: torch.dtype
 
     @classmethod
-    def measured(cls, dtype: torch.dtype) -> "Machine":
-        square, large = torch.randn(1024, 1024, dtype=dtype), torch.ones(2**27)
+    def measured(cls, dtype: torch.dtype, device: str) -> "Machine":
+        side = 1024 if device == "cpu" else 8192
+        square = torch.randn(side, side, dtype=dtype, device=device)
+        large = torch.ones(2**27, device=device)
         return cls(
-            2 * len(square) ** 3 / _best_seconds(lambda: square @ square),
+            2 * side**3 / _best_seconds(lambda: square @ square),
             large.nbytes / _best_seconds(large.sum),
             dtype,
         )
@@ -76,7 +78,7 @@ class Machine:
 def _best_seconds(action: Callable[[], object]) -> float:
     times = []
     for _ in range(10):
-        started = time.perf_counter()
+        started = clock()
         action()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return min(times)

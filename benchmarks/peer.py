@@ -1,32 +1,32 @@
 """Transformers and TRL, set up to do the same work as mendgym."""
 
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
+from turns import clock
 
 from mendgym.core.policy import Conversation
 from mendgym.core.task import Task
 from mendgym.kinds.registry import for_each, kind_of
-from mendgym.policies.local.hardware import choose_dtype, keep_freed_memory
+from mendgym.policies.local.hardware import choose_dtype, tune_process
 from mendgym.rollout.groups import first_conversation
 from mendgym.rollout.settings import RolloutSettings
 
 
 class Peer:
-    """A stock model, with the same precision and allocator tuning as ours."""
+    """A stock model, with the same precision, allocator and attention kernels as ours."""
 
     def __init__(
         self, name: str, example: Task, precision: str = "auto", device: str = "cpu"
     ) -> None:
-        keep_freed_memory()
+        tune_process()
         dtype = choose_dtype(precision, torch.device(device))
         tokenizer = self.tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
-        self.model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+        self.model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(device)
         # TRL takes no stop strings, so every token that holds one becomes an end token.
         stops = first_conversation(example, max_turns=1).stop
         texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
@@ -84,10 +84,10 @@ class TrlRun:
 
         class Stopwatch(TrainerCallback):
             def on_step_begin(self, *_: Any, **__: Any) -> None:
-                self.started = time.perf_counter()
+                self.started = clock()
 
             def on_step_end(self, _: Any, __: Any, control: Any, model: Any, **___: Any) -> None:
-                if not on_step(TrlStep(time.perf_counter() - self.started, *counts), model):
+                if not on_step(TrlStep(clock() - self.started, *counts), model):
                     control.should_training_stop = True
 
         prompts = (peer.prompt(first_conversation(task, max_turns=1)) for task in tasks)

@@ -8,7 +8,6 @@ median over the steps of the second side's time over mendgym's. Run it on an idl
 import argparse
 import statistics
 import tempfile
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,7 +18,7 @@ import torch
 from data import data_file, humanevalfix
 from limits import Machine, Work
 from peer import TrlRun, TrlStep
-from turns import Baton, peak_gb, take_turns
+from turns import Baton, clock, peak_gb, take_turns
 
 from mendgym.core.phases import Phase
 from mendgym.core.task import Task
@@ -50,6 +49,7 @@ class Measurement:
     """Each list has a value for each step."""
 
     groups: int
+    device: str
     seconds: list[float] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
     informative: list[int] = field(default_factory=list)
@@ -62,7 +62,7 @@ class Measurement:
         self.seconds.append(seconds)
         self.tokens.append(tokens)
         self.informative.append(informative)
-        self.peak_gb = peak_gb()
+        self.peak_gb = peak_gb(self.device)
 
 
 def stream(options: argparse.Namespace) -> TaskStream[Task]:
@@ -75,7 +75,7 @@ def run_mendgym(options: argparse.Namespace, rollout: RolloutSettings, baton: Ba
     model = ModelSettings(name=options.model, device=options.device, memory_gb=options.memory_gb)
     policy = load_policy(model, training_seed=0)
     episodes = EpisodeCollector(policy, stream(options), rollout, seed=0)
-    measured = Measurement(options.steps * rollout.tasks_per_step)
+    measured = Measurement(options.steps * rollout.tasks_per_step, options.device)
     measured.adapter_weights = sum(map(torch.numel, policy.trainable_weights().values()))
 
     class TieBreaking:
@@ -94,23 +94,23 @@ def run_mendgym(options: argparse.Namespace, rollout: RolloutSettings, baton: Ba
 
     def note(metrics: StepMetrics, _: float) -> None:
         nonlocal started
-        seconds = time.perf_counter() - started
+        seconds = clock() - started
         measured.note(seconds, metrics.sampled_tokens, metrics.informative_groups)
         measured.phases.append(metrics.phase_seconds)
         baton.hand_over()
-        started = time.perf_counter()
+        started = clock()
 
     learner = PolicyLearner(policy, LearnSettings(learning_rate=LEARNING_RATE), rollout.temperature)
     with tempfile.TemporaryDirectory() as scratch:
         log = StageLog(Path(scratch))
         stage = Stage(TieBreaking(), learner, log, Limits(options.steps), float("inf"))
-        started = time.perf_counter()
+        started = clock()
         stage.run(stage.restore(), note)
     return measured
 
 
 def run_trl(options: argparse.Namespace, rollout: RolloutSettings, baton: Baton) -> Measurement:
-    measured = Measurement(options.steps * rollout.tasks_per_step)
+    measured = Measurement(options.steps * rollout.tasks_per_step, options.device)
 
     def note(step: TrlStep, _: object) -> bool:
         measured.note(step.seconds, step.tokens, step.informative)
@@ -182,12 +182,12 @@ def main() -> None:
     dtype = choose_dtype("auto", torch.device(options.device))
     print(f"{options.model}, {dtype}, {options.threads} threads, {options.steps} steps", flush=True)
     torch.set_num_threads(options.threads)
-    machine = Machine.measured(dtype) if options.device == "cpu" else None
+    machine = Machine.measured(dtype, options.device)
     chosen = {name: side for name, side in sides.items() if options.only in (None, name)}
     measured = take_turns(chosen, options.threads)
     for name, each in measured.items():
         report(name, each)
-    if machine and "mendgym" in measured:
+    if "mendgym" in measured:
         report_phases(measured["mendgym"], machine, options.model)
     if not options.only:
         ours, theirs = (each.seconds for each in measured.values())

@@ -3,6 +3,7 @@
 import multiprocessing
 import resource
 import sys
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
@@ -42,9 +43,18 @@ def take_turns(sides: Mapping[str, Callable[[Baton], T]], threads: int) -> dict[
         return {name: run.result() for name, run in runs.items()}
 
 
-def peak_gb() -> float:
+def peak_gb(device: str) -> float:
+    if device == "cuda":
+        return torch.cuda.max_memory_allocated() / 1e9
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def clock() -> float:
+    """Seconds, read once a GPU has done the work that is queued."""
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
 
 
 def _run(side: Callable[[Baton], T], baton: Baton, ready: Barrier, threads: int) -> T:

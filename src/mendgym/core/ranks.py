@@ -42,6 +42,10 @@ def launched_rank() -> int:
     return int(os.environ.get("RANK", "0")) if _launched_size() > 1 else 0
 
 
+def on_this_machine() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", _launched_size()))
+
+
 def _launched_size() -> int:
     return int(os.environ.get("WORLD_SIZE", "1")) if "MASTER_PORT" in os.environ else 1
 
@@ -53,10 +57,11 @@ def joined() -> Iterator[None]:
         return
     import torch
 
-    if has_gpu := torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
+    if gpus := torch.cuda.device_count():
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) % gpus)
     if not torch.distributed.is_initialized():
-        backend = "cpu:gloo,cuda:nccl" if has_gpu else "gloo"
+        # NCCL refuses ranks that share a GPU.
+        backend = "cpu:gloo,cuda:nccl" if gpus >= on_this_machine() else "gloo"
         with _communicating():
             torch.distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
         atexit.register(_leave)

@@ -1,6 +1,7 @@
 """Choosing the device and the precision, and tuning the process for them."""
 
 import ctypes
+import math
 import os
 import platform
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from mendgym.core import ranks
 from mendgym.core.errors import InputError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -31,6 +33,8 @@ class Grain:
     """Wasted nodes that are worth the chance of saving a pass, which reads every weight once."""
     spare_scores: int
     """Attention scores of padding that are worth saving a call."""
+    plain_tokens: int
+    """The tokens, padding included, of a batch that the plain path samples."""
 
     @classmethod
     def of(cls, device: torch.device) -> "Grain":
@@ -44,6 +48,7 @@ _FINE = Grain(
     pass_nodes=384,
     spare_nodes=8,
     spare_scores=1000,
+    plain_tokens=2**13,
 )
 _COARSE = Grain(
     micro_batch_tokens=8192,
@@ -52,6 +57,7 @@ _COARSE = Grain(
     pass_nodes=4096,
     spare_nodes=256,
     spare_scores=10**6,
+    plain_tokens=2**17,
 )
 
 
@@ -86,16 +92,23 @@ def cpu_gains_from_bfloat16(features: Mapping[str, object]) -> bool:
 def memory_bytes(device: torch.device) -> int:
     """All that it has, not what is free now, so that a resumed run makes the same choices."""
     if device.type == "cuda":
-        return int(torch.cuda.get_device_properties(device).total_memory)
+        sharers = math.ceil(ranks.on_this_machine() / torch.cuda.device_count())
+        return int(torch.cuda.get_device_properties(device).total_memory) // sharers
     if device.type == "mps":
         return int(torch.mps.recommended_max_memory())
     limits = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    sharers = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
-    return min([installed, *(int(limit) for limit in limits if limit.isdigit())]) // sharers
+    least = min([installed, *(int(limit) for limit in limits if limit.isdigit())])
+    return least // ranks.on_this_machine()
 
 
-def keep_freed_memory() -> None:
+def tune_process() -> None:
+    _keep_freed_memory()
+    # cuDNN plans its attention anew for every shape, and nearly every pass here has a new one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+
+
+def _keep_freed_memory() -> None:
     """Stops glibc returning each large tensor to the kernel, only to fault it in again."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

@@ -26,7 +26,7 @@ from mendgym.policies.local import quantised
 from mendgym.policies.local.attention import tree_obstacle
 from mendgym.policies.local.diffusion.checkpoints import choose_layout, read_config
 from mendgym.policies.local.diffusion.policy import DiffusionPolicy
-from mendgym.policies.local.hardware import choose_device, choose_dtype, keep_freed_memory
+from mendgym.policies.local.hardware import choose_device, choose_dtype, tune_process
 from mendgym.policies.local.hub import only_in_cache
 from mendgym.policies.local.memory import MemoryPlan, Shape
 from mendgym.policies.local.policy import LocalPolicy
@@ -45,7 +45,7 @@ def load_policy(
     diffusion: DiffusionSettings | None = None,
 ) -> LocalPolicy:
     """With `training_seed`, the policy has a trainable adapter: the model's own, or a new one."""
-    keep_freed_memory()
+    tune_process()
     transformers.logging.disable_progress_bar()
     base_name, rank = _base_and_rank(settings)
     with _loading(base_name):

@@ -1,8 +1,10 @@
 """A reply while it is being sampled, and the draw of its next token."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
 import torch
 from torch import Tensor
@@ -50,16 +52,19 @@ def draw_next(
     else:
         # One uniform against the cumulative distribution is far cheaper than multinomial().
         cumulative = nucleus(logprobs.exp(), sampling.top_p).cumsum(dim=-1)
-        thresholds = ((1 - reply.randomness.random()) for reply in replies)
-        tokens = torch.stack(
-            [
-                torch.searchsorted(cumulative[row], threshold * cumulative[row, -1])
-                for row, threshold in zip(rows, thresholds, strict=True)
-            ]
-        )
+        tokens = _quantiles(cumulative, rows, [1 - each.randomness.random() for each in replies])
     chosen = logprobs[list(rows), tokens]
     for reply, token, logprob in zip(replies, tokens.tolist(), chosen.tolist(), strict=True):
         reply.append(token, logprob)
+
+
+def _quantiles(cumulative: Tensor, rows: Sequence[int], shares: Sequence[float]) -> Tensor:
+    """Where each of `rows` reaches its share of that row's total, in one search for them all."""
+    counters: dict[int, Iterator[int]] = defaultdict(count)
+    columns = [next(counters[row]) for row in rows]
+    table = cumulative.new_zeros(len(cumulative), max(columns) + 1)
+    table[list(rows), columns] = table.new_tensor(shares)
+    return torch.searchsorted(cumulative, table * cumulative[:, -1:])[list(rows), columns]
 
 
 def nucleus(probabilities: Tensor, top_p: float) -> Tensor:

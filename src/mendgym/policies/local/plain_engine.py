@@ -9,15 +9,14 @@ from transformers import PreTrainedModel
 from mendgym.core.phases import phase
 from mendgym.core.policy import Sampling, Turn
 from mendgym.policies.local.engine import Scores, States
+from mendgym.policies.local.hardware import Grain
 from mendgym.policies.local.pending import PendingReply, draw_next
-
-_SAMPLING_TOKENS = 8192
 
 
 class PlainEngine:
     def __init__(self, model: PreTrainedModel, cached_tokens: int) -> None:
         self.model = model
-        self._sampling_tokens = min(cached_tokens, _SAMPLING_TOKENS)
+        self._sampling_tokens = min(cached_tokens, Grain.of(model.device).plain_tokens)
 
     def weights_changed(self) -> None:
         """Nothing to refresh: it samples from the very weights that are trained."""
