@@ -57,10 +57,13 @@ def test_held_out_tasks_get_no_fresh_bugs():
     assert material.held_out == load_tasks("sql-test")
 
 
-@pytest.mark.parametrize("bug", ["wrong_colum", "move_import"])
-def test_a_bug_that_fits_nothing_is_named(bug, caplog):
+@pytest.mark.parametrize(
+    ("bug", "hint"),
+    [("wrong_colum", "did you mean 'wrong_column'?"), ("move_import", "choose from aggregate_in")],
+)
+def test_a_bug_that_fits_nothing_is_named(bug, hint, caplog):
     assert loaded("sql-validation", fresh_bugs=bug) == load_tasks("sql-validation")
-    assert f"no reference of sql-validation takes {bug}" in caplog.text
+    assert f"no reference of sql-validation takes {bug}; {hint}" in caplog.text
 
 
 def test_renamed_copies_are_sound_and_follow_the_sets_own_tasks():

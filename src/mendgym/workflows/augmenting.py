@@ -1,11 +1,11 @@
 """More tasks for a set, made from its own. They are the same in every run."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from random import Random
 
-from mendgym.core.breaking import Break
-from mendgym.core.errors import InputError
+from mendgym.core.breaking import Break, Breakage
+from mendgym.core.errors import InputError, suggest
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.kinds.registry import for_each, kind_of
@@ -36,8 +36,12 @@ def _with_fresh_bugs(tasks: list[Task], bugs: Collection[str], settings: TaskSet
     originals = {(task.cluster, task.statement): task for task in _some_of(tasks)}
     found = for_each(lambda task: _breaks(task, bugs), list(originals.values()))
     breaks = [each for of_one in found for each in of_one]
-    if unused := " or ".join(sorted(set(bugs) - {each.primitive for each in breaks})):
-        logger.warning("tasks.fresh_bugs: no reference of %s takes %s.", settings.source, unused)
+    for unused in sorted(set(bugs) - {each.primitive for each in breaks}):
+        others = _bugs_that_fit(originals.values()) - set(bugs)
+        hint = f"; {suggest(unused, sorted(others))}" if others else "."
+        logger.warning(
+            "tasks.fresh_bugs: no reference of %s takes %s%s", settings.source, unused, hint
+        )
     taken, families = {task.id for task in tasks}, settings.families
     fresh = [
         # The file may have a scale of difficulty of its own.
@@ -50,10 +54,24 @@ def _with_fresh_bugs(tasks: list[Task], bugs: Collection[str], settings: TaskSet
 
 
 def _breaks(task: Task, bugs: Collection[str]) -> list[Break]:
-    kind, randomness = kind_of(task), Random(derive_seed(task.cluster, task.statement))
-    if kind.breakage is None or not kind.reference_replies(task):
+    if (breakage := _breakage_of(task)) is None:
         return []
-    return [made for _, made in kind.breakage.valid_breaks(task, randomness, bugs)]
+    randomness = Random(derive_seed(task.cluster, task.statement))
+    return [made for _, made in breakage.valid_breaks(task, randomness, bugs)]
+
+
+def _bugs_that_fit(tasks: Iterable[Task]) -> set[str]:
+    return {
+        move.primitive_type
+        for task in tasks
+        if (breakage := _breakage_of(task))
+        for move in breakage.moves(task, Random(0))
+    }
+
+
+def _breakage_of(task: Task) -> Breakage[Task] | None:
+    kind = kind_of(task)
+    return kind.breakage if kind.reference_replies(task) else None
 
 
 def _renamed(tasks: list[Task], copies: int, source: str) -> list[Task]:
