@@ -41,6 +41,14 @@ def test_a_tight_budget_recomputes_layers_and_keeps_the_gradient(deep_model, pat
     assert lean < 340 * tight.memory.trained_token(recompute=True)
 
 
+def test_a_long_prompt_is_read_once_unless_a_size_is_set(deep_model):
+    policy = tiny.policy_for(deep_model, "tree")
+    group = [Turn("", Finish.STOP, (1, 2, 3) * 100, (sample + 4,) * 100) for sample in range(8)]
+    with torch.no_grad():
+        assert len(list(policy.score(group, 1.0, None))) == 1
+        assert len(list(policy.score(group, 1.0, 512))) == 3
+
+
 @pytest.mark.parametrize("path", ["tree", "plain"])
 def test_a_tight_budget_samples_the_same_replies(random_model, path):
     roomy = tiny.policy_for(random_model, path)

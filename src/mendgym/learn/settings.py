@@ -39,7 +39,7 @@ class LearnSettings(Settings):
     max_grad_norm: PositiveFloat = 1.0
     """Longer gradients are scaled down to this."""
     micro_batch_tokens: PositiveInt | None = None
-    """By default 512, or 8,192 on a GPU, if memory allows. It does not change the gradient."""
+    """By default 512 (8,192 on a GPU), and more for long prompts. It changes no gradient."""
     average_weights: bool = True
     """End with an average of the later steps' weights, which is steadier than the last alone."""
 

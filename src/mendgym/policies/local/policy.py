@@ -33,6 +33,7 @@ from mendgym.policies.local.tree_engine import TreeEngine
 T = TypeVar("T", Scores, States)
 
 _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
+_NODES_PER_PROMPT_TOKEN = 4
 
 
 class LocalPolicy:
@@ -151,6 +152,14 @@ class LocalPolicy:
     def _nodes(self, turn: Turn) -> int:
         return len(turn.context_ids) + len(turn.sampled_ids)
 
+    def _usual_nodes(self, turns: Sequence[Turn]) -> int:
+        """Each cut in a tree reads a prompt again, so long prompts get larger micro-batches."""
+        least = Grain.of(self.memory.device).micro_batch_tokens
+        if not self.memory.tree:
+            return least
+        prompt = max((len(turn.context_ids) for turn in turns), default=0)
+        return max(least, _NODES_PER_PROMPT_TOKEN * min(prompt, least))
+
     def _micro_batches(
         self,
         read: Callable[[Sequence[Turn], int], Iterator[T]],
@@ -160,7 +169,7 @@ class LocalPolicy:
         device, dtype = self.memory.device, self.memory.dtype
         longest = max(map(self._nodes, turns), default=0)
         room, recompute = self.memory.micro_batch(longest)
-        size = min(room, budget or Grain.of(device).micro_batch_tokens, self._most_nodes or room)
+        size = min(room, budget or self._usual_nodes(turns), self._most_nodes or room)
         self._last_nodes, recompute = size, recompute or (self._most_nodes or longest) < longest
         own: Sequence[int] = range(len(turns))
         if ranks.world.size > 1:  # Sorted, so that turns which share a prefix stay together.
