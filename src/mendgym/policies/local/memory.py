@@ -17,6 +17,8 @@ _GB = 1e9
 _USABLE_SHARE = 0.85
 _RUNTIME_BYTES = 0.45 * _GB
 """Python and PyTorch themselves, or a GPU's context."""
+_ALLOCATOR_SLACK = 1.3
+"""Freed blocks are kept, and seldom fit the next micro-batch's tensors exactly."""
 _NF4_BYTES = 0.5625
 _TRAINED_COPIES = 7
 """The weights, two gradients, two moments, the average and the reference, all in float32."""
@@ -92,7 +94,8 @@ class MemoryPlan:
     def micro_batch(self, longest: int) -> tuple[int, bool]:
         """The tokens that fit in one, and whether layers must be recomputed for them to fit."""
         recompute = OVERSHOOT * longest * self.trained_token(recompute=False) > self._spare
-        return max(self._spare // self.trained_token(recompute), 1), recompute
+        tokens = self._spare / (_ALLOCATOR_SLACK * self.trained_token(recompute))
+        return max(int(tokens), 1), recompute
 
     def trained_token(self, recompute: bool) -> int:
         """What the backward pass needs for each token."""
