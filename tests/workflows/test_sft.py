@@ -13,8 +13,10 @@ from mendgym import InputError
 from mendgym.kinds.sql.kind import SqlKind
 from mendgym.kinds.sql.repair import reply_with
 from mendgym.rollout.groups import first_conversation
+from mendgym.workflows.augmenting import augmented
 from mendgym.workflows.recipes import config_for_new_run
 from mendgym.workflows.syllabus import syllabus
+from mendgym.workflows.task_settings import TaskSet
 
 NAMES, AGES = "SELECT name FROM pets", "SELECT age FROM pets"
 
@@ -224,6 +226,14 @@ def test_a_source_adds_a_first_stage_and_counts_in_the_overlap(small_run, source
     assert summary["overlap"] == {"same_source": 1, "same_origin": 4}
     moved = source.rename(tmp_path / "moved")
     assert mendgym.resume(tmp_path / "run", [f"supervised.source={moved}"])["steps"] == 1
+
+
+def test_a_taught_copy_counts_in_the_overlap_as_its_original(small_sft, source_with, tasks):
+    copy = augmented(list(tasks), TaskSet(source="pets", renamed_copies=1))[-1]
+    assert copy.origin != tasks[0].origin
+    source = source_with(episode(copy.id, copy.reference), settings=["tasks.renamed_copies=1"])
+    summary = mendgym.sft(overrides=small_sft("run", f"supervised.source={source}", "run.steps=1"))
+    assert summary["overlap"]["same_origin"] == len(tasks)
 
 
 def test_each_task_gives_its_best_distinct_solved_episodes(source_with):

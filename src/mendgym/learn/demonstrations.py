@@ -22,6 +22,8 @@ class Demonstration:
     """Each is whole, with its opening."""
     conversations: Callable[[], Sequence[Conversation]]
     """Those that called for the replies. Making a prompt can mean running the task's code."""
+    original: Task | None = None
+    """What a renamed task was copied from. The copy's names would hide a held-out database."""
 
     def turns(self, policy: "TrainablePolicy") -> list[Turn]:
         return list(map(policy.imitate, self.conversations(), self.replies))

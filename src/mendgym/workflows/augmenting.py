@@ -1,6 +1,7 @@
 """More tasks for a set, made from its own. They are the same in every run."""
 
 import logging
+import re
 from collections.abc import Collection, Iterable
 from random import Random
 
@@ -16,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_TASKS = 1500
 """A set with more has variety enough, and would be slow to start: each new task is run."""
+_COPY_SUFFIX = re.compile(r"-renamed-\d+$")
 
 
 def augmented(tasks: list[Task], settings: TaskSet) -> list[Task]:
@@ -25,6 +27,11 @@ def augmented(tasks: list[Task], settings: TaskSet) -> list[Task]:
     if settings.renamed_copies:
         tasks = tasks + _renamed(tasks, settings.renamed_copies, settings.source)
     return tasks
+
+
+def original_id(task: Task) -> str:
+    """For a renamed copy, the id of the task that it was made from."""
+    return _COPY_SUFFIX.sub("", task.id)
 
 
 def _some_of(tasks: list[Task]) -> list[Task]:

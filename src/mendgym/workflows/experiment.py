@@ -197,7 +197,7 @@ class Experiment:
         references = (kind_of(task).reference_replies(task) for task in reinforced)
         if self._config.learn.guided and reinforced and not any(references):
             logger.warning("learn.guided has no effect: no training task has a reference.")
-        taught = (example.task for example in self._examples)
+        taught = (example.original or example.task for example in self._examples)
         distinct = {id(task): task for task in (*reinforced, *taught)}
         return self._material.report_overlap(list(distinct.values()))
 

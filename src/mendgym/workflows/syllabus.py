@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from mendgym.learn.demonstrations import Demonstration, from_reference, from_rep
 from mendgym.runs.episodes import RecordedEpisode
 from mendgym.runs.folder import RunFolder
 from mendgym.runs.stage_log import StageLog
+from mendgym.workflows.augmenting import original_id
 from mendgym.workflows.config import TrainConfig
 from mendgym.workflows.material import load_sets, pooled
 from mendgym.workflows.preparation import playable
@@ -124,7 +126,7 @@ def _solved_episodes(source: RunFolder, config: TrainConfig) -> list[Demonstrati
             max_turns,
             config.rollout.max_turns,
         )
-    return examples
+    return [replace(each, original=tasks.get(original_id(each.task))) for each in examples]
 
 
 def _best_distinct(episodes: Iterable[RecordedEpisode], per_task: int) -> list[RecordedEpisode]:
