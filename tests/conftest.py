@@ -71,6 +71,7 @@ def small_run(undecided_model, task_file, tmp_path):
         return [
             f"run.dir={tmp_path / name}",
             f"model.name={undecided_model}",
+            "model.device=cpu",  # A GPU sums in no fixed order, and many tests compare bits.
             "model.precision=float32",
             f"tasks.train={task_file}",
             f"tasks.eval={task_file}",

@@ -36,6 +36,23 @@ def test_a_model_learns_and_resumes_on_a_gpu(small_run, tmp_path, path, precisio
     assert max(line["sampler_gap"] for line in lines) < (1e-4 if precision == "float32" else 0.05)
 
 
+@pytest.mark.parametrize(
+    ("recipe", "settings"),
+    [
+        ("critic", "critic.layers=1 learn.kl_weight=0.05 learn.guided=true replay.enabled=true"),
+        ("diffusion", "diffusion.block_size=4 supervised.epochs=5 tasks.renamed_copies=0"),
+        ("quickstart", "model.tuning=full"),
+        ("quickstart", "selfplay.enabled=true selfplay.breaker=scripted"),
+    ],
+)
+def test_each_method_steps_and_resumes_on_a_gpu(small_run, tmp_path, recipe, settings):
+    mendgym.train(recipe, small_run("run", "model.device=cuda", "run.steps=2", *settings.split()))
+    assert mendgym.resume(tmp_path / "run", ["run.steps=4"])["steps"] == 4
+    lines = tiny.read_lines(tmp_path / "run" / "metrics.jsonl")
+    assert all(line["finite"] and (line["sampler_gap"] or 0) < 1e-4 for line in lines)
+    assert any(line["applied"] for line in lines)
+
+
 def test_python_is_taught_on_a_gpu_and_graded_in_the_sandbox(small_run, tmp_path):
     write_tasks(path := tmp_path / "double.jsonl", [DOUBLE])
     settings = (f"tasks.train={path}", f"tasks.eval={path}", "rollout.max_tokens=60")
