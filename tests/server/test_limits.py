@@ -147,6 +147,12 @@ def test_a_web_page_cannot_drive_a_loopback_server(task_file):
         assert client.post("/reset", headers={"Host": "[::1]:7860"}).is_success
 
 
+def test_checking_a_servers_tasks_says_how_little_it_shows(task_file, caplog):
+    with serving(task_file) as client:
+        mendgym.check_tasks(client.url)
+    assert "No reference or broken version is checked" in caplog.text
+
+
 def test_a_token_guards_all_but_health(task_file, monkeypatch):
     with serving(task_file, token="sesame") as client:
         assert client.get("/health").is_success

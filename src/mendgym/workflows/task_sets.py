@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mendgym.core.errors import InputError, suggest
+from mendgym.core.network import is_url
 from mendgym.core.task import Task
 from mendgym.kinds.migration.judging.exam import exam_of
 from mendgym.kinds.migration.task import MigrationTask
@@ -65,6 +66,11 @@ def check_tasks(
             raise InputError(f"{task.label}: {error}") from error
 
     loaded = load_tasks(tasks, environment)
+    if is_url(tasks):
+        logger.warning(
+            "No reference or broken version is checked, since the server keeps them to itself. "
+            "Check the files that it serves."
+        )
     flaws = dict(zip((task.id for task in loaded), for_each(check, loaded), strict=True))
     report_left_out(task for task in loaded if flaws[task.id] is None)
     return flaws
