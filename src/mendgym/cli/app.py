@@ -14,7 +14,17 @@ from typer import Argument, Option
 import mendgym
 from mendgym.cli import fixing, network
 from mendgym.cli import tasks as task_commands
-from mendgym.cli.options import AsJson, BaseUrl, Model, Plugin, Resume, Tasks, Unsafe, given
+from mendgym.cli.options import (
+    AsJson,
+    BaseUrl,
+    Model,
+    Plugin,
+    Prefill,
+    Resume,
+    Tasks,
+    Unsafe,
+    given,
+)
 from mendgym.cli.tables import describe_evaluations, describe_machine, describe_run
 from mendgym.cli.terminal import NoteHandler, note, result
 from mendgym.core.errors import InfrastructureError, InputError
@@ -74,7 +84,7 @@ def sft(
     as_json: AsJson = False,
     _unsafe: Unsafe = False,
 ) -> None:
-    """As train, but by imitation alone.
+    """Evaluate and train a model, by imitation alone.
 
     It teaches the references, or with supervised.source=RUN the solved episodes of an earlier run,
     for one epoch unless a limit is given.
@@ -89,7 +99,10 @@ def convert(
     as_json: AsJson = False,
     _unsafe: Unsafe = False,
 ) -> None:
-    """As sft, but it turns an ordinary model (model.name) into a block-diffusion one."""
+    """Turn an ordinary model into a block-diffusion one.
+
+    It trains as sft does, starting from model.name.
+    """
     carry_on = partial(mendgym.resume, method="supervised")
     _run(mendgym.convert, carry_on, arguments, resume, as_json)
 
@@ -125,22 +138,28 @@ def evaluate(
     samples: Annotated[int, Option(help="Tries at each task; a single try is greedy.")] = 1,
     max_tokens: Annotated[int | None, Option(help="The longest reply.")] = None,
     max_turns: Annotated[
-        int | None, Option(help="Above 1, the debugging loop; for an agent, its calls.")
+        int | None, Option(help="Replies in an episode; for a migration, its calls.")
     ] = None,
     seed: Annotated[int, Option(help="Seeds the tries, when there are several.")] = 0,
     environment: Plugin = None,
     research_steps: Annotated[int | None, Option(help="Calls before a migration's repair.")] = None,
     transcripts: Annotated[Path | None, Option(help="A file to write every episode to.")] = None,
     base_url: BaseUrl = None,
-    context_size: Annotated[int | None, Option(help="A served model's, in tokens.")] = None,
-    concurrency: Annotated[int | None, Option(help="Requests to it at one time.")] = None,
-    timeout: Annotated[float | None, Option(help="Seconds to wait for each.")] = None,
-    prefill: Annotated[bool, Option("--prefill", help="Open its replies as in training.")] = False,
-    no_cache: Annotated[bool, Option("--no-cache", help="Ask it again for every reply.")] = False,
-    threshold: Annotated[float | None, Option(help="A diffusion model's, to keep a draw.")] = None,
-    sweep: Annotated[list[float] | None, Option(help="A threshold for AUP; repeatable.")] = None,
-    remasking: Annotated[list[str] | None, Option(help="A strategy to compare; likewise.")] = None,
-    top_k: Annotated[list[int] | None, Option(help="A top-k to compare; likewise.")] = None,
+    context_size: Annotated[int | None, Option(help="A served model's context, in tokens.")] = None,
+    concurrency: Annotated[int | None, Option(help="Requests to a served model at once.")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds to wait for a served reply.")] = None,
+    prefill: Prefill = False,
+    no_cache: Annotated[bool, Option("--no-cache", help="Reuse no served reply.")] = False,
+    threshold: Annotated[
+        float | None, Option(help="The confidence at which a diffusion model keeps a token.")
+    ] = None,
+    sweep: Annotated[
+        list[float] | None, Option(help="Also evaluate at this threshold; repeatable.")
+    ] = None,
+    remasking: Annotated[
+        list[str] | None, Option(help="Also evaluate this remasking strategy; repeatable.")
+    ] = None,
+    top_k: Annotated[list[int] | None, Option(help="Also evaluate this top-k; repeatable.")] = None,
     as_json: AsJson = False,
     _unsafe: Unsafe = False,
 ) -> None:
@@ -192,15 +211,20 @@ def grade(
 @app.command("dry-run")
 def dry_run(
     output_dir: Annotated[Path, Option("--output-dir", "--output_dir", help="Where to write.")],
-    total_episodes: Annotated[int, Option("--total-episodes", "--total_episodes")] = 100,
+    total_episodes: Annotated[
+        int, Option("--total-episodes", "--total_episodes", help="How many to play.")
+    ] = 100,
     group_size: Annotated[
         int, Option("--group-size", "--group_size", help="Proposals in an episode.")
     ] = 4,
-    seed: int = 0,
+    seed: Annotated[int, Option(help="Seeds the players' choices.")] = 0,
     tasks: Annotated[str, Option(help="Tasks whose references are broken.")] = "drift-train",
     _unsafe: Unsafe = False,
 ) -> None:
-    """Rehearse self-play with scripted players and no model, and write drift_dry_run.json."""
+    """Rehearse self-play with scripted players and no model.
+
+    It writes drift_dry_run.json.
+    """
     episodes = mendgym.dry_run(
         output_dir, total_episodes=total_episodes, group_size=group_size, seed=seed, tasks=tasks
     )
@@ -209,7 +233,10 @@ def dry_run(
 
 @app.command()
 def report(runs: Annotated[list[Path], Argument(help="Run folders, finished or not.")]) -> None:
-    """Write report.html in the first run's folder, with any others beside it."""
+    """Write the report of a run, or of several side by side.
+
+    It is report.html, in the first run's folder.
+    """
     result(str(mendgym.report(*runs)))
 
 
@@ -217,9 +244,11 @@ def report(runs: Annotated[list[Path], Argument(help="Run folders, finished or n
 def export(
     run: Annotated[Path, Argument(help="A run folder.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
-    adapter_only: Annotated[bool, Option("--adapter-only", help="Do not merge it.")] = False,
+    adapter_only: Annotated[
+        bool, Option("--adapter-only", help="Write the adapter, not merged weights.")
+    ] = False,
 ) -> None:
-    """Write a run's model for transformers and Ollama, with a model card."""
+    """Write a run's model and its card, for transformers and Ollama."""
     result(f"Wrote {mendgym.export(run, output, adapter_only=adapter_only)}")
 
 
@@ -230,7 +259,7 @@ app.command()(network.collect)
 
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Show which layers of the sandbox are active, with the processor, memory and devices."""
+    """Show the sandbox's layers, the processor, memory and devices."""
     machine = mendgym.doctor()
     result(json.dumps(machine) if as_json else describe_machine(machine))
 

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 import mendgym
-from mendgym.cli.options import AsJson, BaseUrl, Model, Since, Unsafe, Upgrade, given
+from mendgym.cli.options import AsJson, BaseUrl, Model, Prefill, Since, Unsafe, Upgrade, given
 from mendgym.cli.terminal import note, patch, result
 
 
@@ -18,23 +18,27 @@ def fix(
     database: Annotated[Path | None, Option(help="The query's SQLite file or script.")] = None,
     tests: Annotated[Path | None, Option(help="The Python file's tests.")] = None,
     command: Annotated[
-        str | None, Option(help="One that fails now; for a repository, its tests.")
+        str | None,
+        Option(help="A command that fails now; for a repository, its pytest or unittest command."),
     ] = None,
     upgrade: Upgrade = None,
     since: Since = None,
-    statement: Annotated[str | None, Option(help="What the code is meant to do.")] = None,
-    function: Annotated[str | None, Option(help="The only function to change.")] = None,
+    statement: Annotated[str | None, Option(help="What the query or file is meant to do.")] = None,
+    function: Annotated[str | None, Option(help="The file's only function to change.")] = None,
     wrong: Annotated[bool, Option("--wrong", help="The query runs, but gives wrong rows.")] = False,
-    samples: Annotated[int, Option(help="Candidates.")] = 8,
-    tries: Annotated[int, Option(help="Of each candidate, with feedback between.")] = 2,
-    seed: int = 0,
+    samples: Annotated[int, Option(help="How many candidate fixes to sample.")] = 8,
+    tries: Annotated[int, Option(help="Tries for each candidate; not for a repository.")] = 2,
+    seed: Annotated[int, Option(help="Seeds the candidates.")] = 0,
     write: Annotated[bool, Option("--write", help="Apply the fix.")] = False,
     base_url: BaseUrl = None,
-    prefill: Annotated[bool, Option("--prefill", help="Open a served model's replies.")] = False,
+    prefill: Prefill = False,
     as_json: AsJson = False,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Repair your own code, and print the smallest diff that passes; exit 1 if there is none."""
+    """Repair your own query, Python file or repository.
+
+    It prints the smallest diff that passes, and exits with 1 if there is none.
+    """
     found = mendgym.fix(
         path,
         model,

@@ -19,12 +19,15 @@ def serve(
     ] = None,
     host: Annotated[str, Option(help="Beyond loopback, MENDGYM_TOKEN must be set.")] = "127.0.0.1",
     port: Annotated[int, Option(help="0 takes any that is free.")] = 7860,
-    max_sessions: int = 4096,
-    idle_seconds: Annotated[float, Option(help="After which a session expires.")] = 900,
+    max_sessions: Annotated[int, Option(help="The most sessions to hold at once.")] = 4096,
+    idle_seconds: Annotated[float, Option(help="How long an unused session lasts.")] = 900,
     environment: Plugin = None,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Serve environments over HTTP and WebSocket: the built-in sets, or your own tasks."""
+    """Serve environments over HTTP and WebSocket.
+
+    Without --tasks, it serves every built-in set.
+    """
     mendgym.serve(
         tasks or (),
         host=host,
@@ -49,7 +52,7 @@ def collect(
     as_json: AsJson = False,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Play many episodes, and keep them for sft and other chat trainers."""
+    """Play episodes, and keep them for sft and other chat trainers."""
     from mendgym.cli.progress import progress_display  # Too heavy for the other commands.
 
     flags = {

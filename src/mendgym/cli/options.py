@@ -21,6 +21,7 @@ BaseUrl = Annotated[str | None, Option(help="The address of a served model's ser
 Plugin = Annotated[
     str | None, Option(metavar="MODULE:NAME", help="Your own environment, to play the tasks.")
 ]
+Prefill = Annotated[bool, Option("--prefill", help="Open a served model's replies as in training.")]
 Resume = Annotated[Path | None, Option(metavar="RUN", help="Continue this run.")]
 Tasks = Annotated[str, Argument(help="A task file, a built-in set or a server's URL.")]
 Unsafe = Annotated[
@@ -31,13 +32,15 @@ Unsafe = Annotated[
         help="Where nothing can isolate a model's code, run it with your own rights.",
     ),
 ]
-Model = Annotated[str, Option(help="A Hugging Face name, a folder, ollama:NAME or openai:NAME.")]
+Model = Annotated[
+    str, Option(help="A Hugging Face name, a folder, a run, ollama:NAME or openai:NAME.")
+]
 Upgrade = Annotated[
     list[str] | None,
-    Option(help="'numpy>=2', python3.12 or a date such as 2025-01-31; repeatable."),
+    Option(help="The upgrade: 'numpy>=2', python3.12 or a date such as 2025-01-31; repeatable."),
 ]
 Since = Annotated[
-    list[str] | None, Option("--from", help="What the repository last worked with, likewise.")
+    list[str] | None, Option("--from", help="What the repository last worked with, as --upgrade.")
 ]
 
 

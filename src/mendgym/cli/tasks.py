@@ -20,7 +20,6 @@ _FORMATS = (
 
 Output = Annotated[Path, Option("--output", "-o", help="The task file to write.")]
 Columns = Annotated[list[str] | None, Option(help="FIELD=COLUMN, for a table; repeatable.")]
-PerQuery = Annotated[int, Option(help="The most tasks to make from one query or program.")]
 Seed = Annotated[int, Option(help="Chooses the bugs.")]
 
 
@@ -39,7 +38,9 @@ def make(
     queries: Annotated[
         Path | None, Option(help="Your working queries: a script, a folder of them, or a CSV.")
     ] = None,
-    dialect: Annotated[str | None, Option(help="Theirs: sqlite, postgres or mysql.")] = None,
+    dialect: Annotated[
+        str | None, Option(help="The queries' dialect: sqlite, postgres or mysql.")
+    ] = None,
     column: Columns = None,
     package: Annotated[
         Path | None, Option(help="Your Python project or module, with tests.")
@@ -47,14 +48,18 @@ def make(
     repository: Annotated[Path | None, Option(help="Your repository, to be upgraded.")] = None,
     upgrade: Upgrade = None,
     since: Since = None,
-    test_command: Annotated[str | None, Option(help="For either; pytest by default.")] = None,
-    split: Annotated[str, Option(help="Without those, the built-in split to use.")] = "train",
-    per_query: PerQuery = 3,
+    test_command: Annotated[
+        str | None, Option(help="The pytest or unittest command of a package or repository.")
+    ] = None,
+    split: Annotated[
+        str, Option(help="The built-in split to break: train, validation or test.")
+    ] = "train",
+    per_query: Annotated[int, Option(help="The most tasks to make from one working original.")] = 3,
     family: Annotated[list[str] | None, Option(help="Only this bug family; repeatable.")] = None,
     seed: Seed = 0,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Make tasks from your queries, package or repository, or from built-in code."""
+    """Make tasks by breaking your own code, or built-in code."""
     count = mendgym.make_tasks(
         output,
         kind=kind,
@@ -81,12 +86,14 @@ def import_set(
     path: Annotated[Path, Argument(help="Its file; for spider, also its folder.")],
     output: Output,
     column: Columns = None,
-    constant: Annotated[list[str] | None, Option("--set", help="FIELD=VALUE, likewise.")] = None,
-    per_query: PerQuery = 1,
+    constant: Annotated[
+        list[str] | None, Option("--set", help="FIELD=VALUE, for every row of a table; repeatable.")
+    ] = None,
+    per_query: Annotated[int, Option(help="For spider, the most tasks from one query.")] = 1,
     seed: Seed = 0,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Make tasks from a public data set, or from a table with other column names."""
+    """Make tasks from a public data set, or from a table of your own."""
     count = mendgym.import_tasks(
         format,
         path,
@@ -107,7 +114,7 @@ def show(
     environment: Plugin = None,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Print a task as a model sees it, down to the words that open its reply."""
+    """Print a task as a model sees it, with its reply's opening."""
     messages = mendgym.show_task(tasks, task_id, max_turns=max_turns, environment=environment)
     result("\n\n".join(f"[{each['role']}]\n{each['content']}" for each in messages))
 
@@ -121,7 +128,10 @@ def check(
     environment: Plugin = None,
     _unsafe: Unsafe = False,
 ) -> None:
-    """Check that every reference passes and every broken version fails; exit 1 if not."""
+    """Check that references pass and broken versions fail.
+
+    It exits with 1 if any task is unsound. Of a server's tasks, only --cheats can check anything.
+    """
     checked = mendgym.check_tasks(tasks, cheats=cheats, environment=environment)
     flaws = {task_id: flaw for task_id, flaw in checked.items() if flaw}
     for task_id, flaw in flaws.items():
