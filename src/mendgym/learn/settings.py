@@ -81,6 +81,8 @@ class LearnSettings(Settings):
 
 
 class CriticSettings(Settings):
+    """A value model, which gives each token an advantage of its own."""
+
     enabled: bool = False
     model: str | None = Field(default=None, min_length=1)
     """A model of its own. Without one, it is a second adapter on the policy's base weights."""
@@ -89,19 +91,26 @@ class CriticSettings(Settings):
     learning_rate: PositiveFloat = 3e-4
     updates_per_batch: PositiveInt = 1
     clip: PositiveFloat = 0.2
+    """How far a batch's later updates may move a value."""
     predicts: Literal["reward", "advantage"] = "reward"
     """An episode's reward as it is, or as `learn.advantage` normalises it."""
     gae_over: Literal["token", "turn"] = "token"
     gae_gamma: Share = 1.0
+    """The discount."""
     gae_lambda: Share = 1.0
+    """Below 1, advantages rest more on the critic's values, and less on the reward."""
 
     pretrain: Literal["none", "steps", "passes", "until_fit"] = "none"
     pretrain_steps: PositiveInt = 10
     """For `until_fit`, the most."""
     pretrain_passes: PositiveFloat = 1
+    """For `passes`, how many over the training tasks."""
     fit_explained_variance: float = Field(default=0.3, lt=1)
+    """`until_fit` waits for more than this."""
     fit_bias: PositiveFloat = 0.1
+    """`until_fit` waits for less than this, either way."""
     fit_correlation: float = Field(default=0.5, lt=1)
+    """`until_fit` waits for more than this."""
 
 
 class DynamicSettings(Settings):
@@ -109,11 +118,16 @@ class DynamicSettings(Settings):
 
     enabled: bool = False
     max_rounds: PositiveInt = 3
+    """After this many rounds of play, the step trains on what it has."""
     min_pass_rate: Share = 0.0
+    """Groups that solve a smaller share are dropped too."""
     max_pass_rate: Share = 1.0
+    """Groups that solve a larger share are dropped too."""
 
 
 class ReplaySettings(Settings):
+    """Giving a group that solved nothing an earlier success at its task."""
+
     enabled: bool = False
     max_age: PositiveInt = 100
     """Steps after which a solved episode is forgotten."""
@@ -128,7 +142,9 @@ class CurriculumSettings(Settings):
     window: PositiveInt = 5
     """How many of the current level's latest groups decide on a move."""
     promote_above: Share = 0.75
+    """The pass rate above which `difficulty` moves up a level."""
     demote_below: Share = 0.4
+    """The pass rate below which it moves down."""
 
 
 class SelfPlaySettings(Settings):
@@ -138,15 +154,18 @@ class SelfPlaySettings(Settings):
     breaker: str = Field(default="learning", min_length=1)
     """`learning`, `frozen`, `scripted`, or the name of another model, which is frozen."""
     repairer: str = Field(default="learning", min_length=1)
+    """The same choices as `breaker`."""
     breaker_steps: PositiveInt = 2
+    """The breaker's steps in each round."""
     repairer_steps: PositiveInt = 6
-    """Of each round."""
+    """The repairer's steps in each round."""
     revisit_share: float = Field(default=0.25, ge=0, lt=1)
     """Of the repairer's tasks, those that are older breaks. More replace invalid proposals."""
 
     warm_start: NonNegativeInt = 400
     """Random valid moves that the breaker imitates first."""
     tasks_per_step: PositiveInt = 4
+    """Originals in a step of the breaker. The settings below are the breaker's too."""
     group_size: int = Field(default=6, ge=2)
     """Proposals for each original."""
     attempts: int = Field(default=4, ge=2)
