@@ -5,7 +5,6 @@ a hidden variant rejects are printed beside their references.
 """
 
 import argparse
-import json
 import re
 import sqlite3
 import statistics
@@ -18,6 +17,7 @@ from typing import Any
 from data import DATA
 
 from mendgym.core.grade import Verdict
+from mendgym.kinds.registry import load_tasks
 from mendgym.kinds.sql.cheats import as_literals
 from mendgym.kinds.sql.generator import make_tasks
 from mendgym.kinds.sql.grader import grade_query
@@ -91,9 +91,7 @@ def measure_predictions(queries: list[WorkingQuery], show: bool) -> None:
 
 def measure_repair_tasks() -> None:
     for file in sorted((DATA / "spider_repair").glob("*.jsonl")):
-        context = {"folder": file.parent}
-        records = map(json.loads, file.read_text().splitlines())
-        tasks = [SqlTask.model_validate(record, context=context) for record in records]
+        tasks = [task for task in load_tasks(file) if isinstance(task, SqlTask)]
         unsound = [task for task in tasks if not is_sound(task)]
         print(f"sound tasks in {file.name}: {share(len(tasks) - len(unsound), len(tasks))}")
         for task in unsound:
