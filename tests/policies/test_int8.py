@@ -23,6 +23,8 @@ from mendgym.core.environment import Observation
 from mendgym.core.policy import Request, Sampling
 from mendgym.policies.local.sampling import choice
 from mendgym.policies.local.sampling.sampler import PendingReply
+from mendgym.policies.local.scoring.int8 import Int8Projections
+from mendgym.policies.local.scoring.projections import Projections
 
 pytestmark = pytest.mark.skipif(
     not torch.cpu.get_capabilities().get("avx2"), reason="the kernels need AVX2"
@@ -93,6 +95,19 @@ def test_training_in_int8_stays_close_to_the_oracle(tokenizer, tmp_path, archite
     ]
     assert 1e-3 < torch.sub(*scores).abs().mean() < 0.03
     assert torch.dist(*gradients) < 0.05 * gradients[1].norm()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_training_products_are_added_in_the_models_precision(dtype):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(128, 192, bias=False, dtype=dtype).requires_grad_(False)
+    narrow, wide = (torch.randn(401, width, dtype=dtype) for width in (128, 192))
+    found = []
+    for projections in (Projections(layer), Int8Projections(layer)):
+        projections.add_outputs(narrow, [outputs := wide.clone()])
+        projections.add_gradient([wide], d_inputs := narrow.clone())
+        found.append(torch.cat([outputs, d_inputs], dim=1).float())
+    assert 0 < torch.dist(*found) < 0.01 * found[0].norm()
 
 
 @settings(max_examples=10)

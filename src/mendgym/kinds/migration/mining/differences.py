@@ -90,6 +90,6 @@ def _with_keyword(parameters: Mapping[str, str], keyword: str, is_renamed: bool)
 def _is_literal(text: str) -> bool:
     try:
         ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except (SyntaxError, TypeError, ValueError):
         return False
     return "$" not in text and len(text) <= 20

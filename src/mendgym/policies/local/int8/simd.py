@@ -35,7 +35,7 @@ I8, I16, I32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(I32, LANES)
 _HALVES = ir.VectorType(ir.HalfType(), LANES)
-_BYTES = ir.VectorType(I8, LANES)
+_SHORTS, _BYTES = ir.VectorType(I16, LANES), ir.VectorType(I8, LANES)
 
 _EXP2 = (1.5403530e-4, 1.3333558e-3, 9.6181291e-3, 5.5504109e-2, 0.24022651, 0.69314718, 1.0)
 """Taylor's series of 2 ** x, highest power first. Up to a half, it is within 2e-7."""
@@ -138,7 +138,10 @@ def vector(_: ir.IRBuilder, value: Value) -> Value:
 
 @instruction(_VECTOR)
 def load(builder: ir.IRBuilder, array: Memory, index: Value) -> Value:
-    """Numba has no float16, so an int16 array stands for one."""
+    """Numba has no 16-bit floats, so int16 stands for float16, and uint16 for bfloat16."""
+    if array.type.dtype == types.uint16:
+        bits = builder.zext(array.load(index, _SHORTS), _INTEGERS)
+        return builder.bitcast(builder.shl(bits, _INTEGERS(16)), FLOATS)
     if array.type.dtype == types.int16:
         return builder.fpext(array.load(index, _HALVES), FLOATS)
     if array.type.dtype == types.int32:
@@ -150,6 +153,9 @@ def load(builder: ir.IRBuilder, array: Memory, index: Value) -> Value:
 def store(builder: ir.IRBuilder, array: Memory, index: Value, value: Value) -> None:
     if array.type.dtype == types.int16:
         value = builder.fptrunc(value, _HALVES)
+    elif array.type.dtype == types.uint16:
+        rounded = builder.add(builder.bitcast(value, _INTEGERS), _INTEGERS(0x8000))
+        value = builder.trunc(builder.lshr(rounded, _INTEGERS(16)), _SHORTS)
     elif array.type.dtype == types.int8:
         value = builder.trunc(builder.fptosi(value, _INTEGERS), _BYTES)
     array.store(index, value)

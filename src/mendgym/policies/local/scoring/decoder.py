@@ -33,11 +33,12 @@ def fits_fused_layers(model: PreTrainedModel) -> bool:
 
 
 def fused_view(model: PreTrainedModel, *, int8: bool) -> PreTrainedModel:
-    """int8 is used in float32 only, since a processor that has bfloat16 gains too little."""
+    """AMX is so quick in bfloat16 that int8 would gain too little there."""
     layers: Any = model.base_model.layers
     projections = Projections
     key_width = layers[0].self_attn.k_proj.out_features
-    if int8 and model.dtype == torch.float32 and key_width % _INT8_WIDTH == 0:
+    has_amx = model.dtype == torch.bfloat16 and torch.cpu.get_capabilities().get("amx_bf16")
+    if int8 and not has_amx and key_width % _INT8_WIDTH == 0:
         from mendgym.policies.local.scoring.int8 import Int8Projections  # It imports numba.
 
         projections = Int8Projections
