@@ -1,7 +1,7 @@
 # Reinforcement learning alone on the built-in SQL tasks. Tuned on sql-validation.
 # docs/training.md explains each setting.
 run:
-  steps: 70
+  steps: 54
 tasks:
   train: sql-train
   eval: sql-test
