@@ -18,18 +18,21 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from data import humanevalfix
+from data import data_file, humanevalfix
 from real_python_packages import listed_bugs, mend
 from real_python_sets import PLANTED, write_sets
 
 import mendgym
 from mendgym.core.blocking import wait_for
+from mendgym.core.data_sets import ImportSettings
 from mendgym.core.files import read_records
 from mendgym.core.fixing import FixRequest
 from mendgym.core.policy import Sampling
 from mendgym.core.seeds import derive_seed
 from mendgym.core.task import Task
 from mendgym.core.trajectory import Ending
+from mendgym.kinds.python.environment import PythonEnvironment
+from mendgym.kinds.python.importers import IMPORTERS
 from mendgym.kinds.registry import KINDS, load_tasks
 from mendgym.policies.settings import ModelSettings
 from mendgym.rollout.play import Episode, play
@@ -56,6 +59,11 @@ class Limits(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.minutes:g}-{self.most_tested}"
+
+
+class WithoutBacktracking(PythonEnvironment):
+    def is_futile(self, reply: str) -> bool:
+        return False
 
 
 class Measurement:
@@ -87,16 +95,16 @@ class Measurement:
 
         return self._kept(f"packages-{limits}", bugs, measure)
 
-    def replied(self, tasks: Sequence[Task]) -> list[dict]:
+    def replied(self, tasks: Sequence[Task], environment: type[PythonEnvironment]) -> list[dict]:
         def reply(missing):
             asked, greedy = with_prompt(missing, self._named.prompt), Sampling(REPLY_TOKENS, 0.0)
             for start in range(0, len(asked), REPLIES_AT_ONCE):
                 some = asked[start : start + REPLIES_AT_ONCE]
-                episodes = [Episode(task, PYTHON.environment(task, 1), seed=0) for task in some]
+                episodes = [Episode(task, environment(PYTHON, task, 1), seed=0) for task in some]
                 played = wait_for(play(self._model.policy, episodes, greedy))
                 yield from ({"ending": e.ending, "reply": e.turns[0].text} for e in played)
 
-        return self._kept("reply", {task.id: task for task in tasks}, reply)
+        return self._kept(f"reply-{environment.__name__}", {task.id: task for task in tasks}, reply)
 
     def _kept(
         self, title: str, items: dict, measure: Callable[[list], Iterable[dict]]
@@ -132,7 +140,8 @@ class Rows:
     @cached_property
     def _tasks(self) -> Sequence[Task]:
         if self._options.split == "test":
-            return humanevalfix()[self._chosen]
+            source = data_file("humanevalfix/humanevalpack.jsonl")
+            return IMPORTERS["humanevalfix"](source, ImportSettings())[self._chosen]
         return load_tasks(write_sets(self._folder, ["validation"])["validation"])[self._chosen]
 
     @cached_property
@@ -174,7 +183,9 @@ class Rows:
                 before = own
 
     def reply(self) -> None:
-        print(f"One greedy reply: {self._rate(self._model.replied(self._tasks))}")
+        replied = partial(self._model.replied, self._tasks)
+        print(f"One greedy reply: {self._rate(replied(PythonEnvironment))}")
+        print(f"  Without backtracking: {self._rate(replied(WithoutBacktracking))}")
 
     def history(self) -> None:
         self._packages("Bugs from the packages' history", planted=False)

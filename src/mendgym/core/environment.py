@@ -54,6 +54,13 @@ class Environment(ABC):
     async def step(self, reply: str) -> Observation | Outcome:
         """Takes the policy's whole reply, opening included."""
 
+    def is_futile(self, reply: str) -> bool:
+        """Whether that next reply is sure to fail, as far as can be told without running it.
+
+        A local model's greedy decoding then looks for its next best. Sampling is never affected.
+        """
+        return False
+
     def details(self) -> Mapping[str, Any]:
         """JSON values for the episode's record, however it ended: the final diff, for one."""
         return {}

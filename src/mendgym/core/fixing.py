@@ -195,6 +195,10 @@ class FileTarget(FixTarget):
     @abstractmethod
     def retry(self, failed: Trial, turns_left: int) -> Observation: ...
 
+    def is_futile(self, reply: str) -> bool:
+        """As `Environment.is_futile`."""
+        return False
+
     def file_with(self, candidate: Candidate) -> str:
         return candidate.text
 
@@ -232,6 +236,9 @@ class _FixEnvironment(Environment):
         if self._target.has_passing_reply or not self._turns_left:
             return Outcome.of(trial.passed, trial.objection or "")
         return self._target.retry(trial, self._turns_left)
+
+    def is_futile(self, reply: str) -> bool:
+        return self._target.is_futile(reply)
 
 
 def edit_size(old: Sequence[str], new: Sequence[str]) -> int:

@@ -60,6 +60,10 @@ class Kind(ABC, Generic[TaskT]):
     def grade(self, task: TaskT, answer: str) -> Grade:
         """Judges a model's reply, with or without a code fence."""
 
+    def is_futile(self, task: TaskT, reply: str) -> bool:
+        """As `Environment.is_futile`, for a first reply."""
+        return False
+
     def reference_reply(self, task: TaskT) -> str | None:
         """A first reply that solves the task, for training to imitate; None if none is known."""
         return None
@@ -183,6 +187,9 @@ class SingleTurn(Environment):
         in_thread = self.kind.sandboxed
         grade = await asyncio.to_thread(judge, task, reply) if in_thread else judge(task, reply)
         return Outcome(grade, grade.rewards)
+
+    def is_futile(self, reply: str) -> bool:
+        return self.kind.is_futile(self.task, reply)
 
 
 class OpaqueKind(Kind[TaskT]):

@@ -1,6 +1,6 @@
 """A policy: whatever answers a batch of conversations."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, Protocol, Self
@@ -48,6 +48,8 @@ class Conversation:
 class Request:
     conversation: Conversation
     seed: int
+    is_futile: Callable[[str], bool] = field(default=lambda _: False, compare=False, repr=False)
+    """As `Environment.is_futile`."""
 
 
 @dataclass(frozen=True)

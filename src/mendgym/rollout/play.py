@@ -137,7 +137,8 @@ class _Game:
             self._end(Ending.INFRASTRUCTURE, str(error))
 
     def request(self) -> Request:
-        return Request(self._conversation, derive_seed(self._episode.seed, len(self._turns)))
+        seed = derive_seed(self._episode.seed, len(self._turns))
+        return Request(self._conversation, seed, self._episode.environment.is_futile)
 
     async def take(self, turn: Turn) -> None:
         self._turns.append(turn)

@@ -54,3 +54,19 @@ def test_other_models_replies_are_read_and_cut_down(reply):
 
 def test_an_edit_of_a_line_that_is_not_there_is_unparsable():
     assert KIND.grade(TASK, "```diff\n-nothing\n+else\n```").verdict is Verdict.UNPARSABLE
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_futile"),
+    [
+        ("n * 2", "n * 2", True),
+        ("n * 2", "(n*2)  # twice", True),
+        ("n * 2", "n *", True),
+        ("q - 7", "n / 2", True),
+        ("n * 2", "n * 3", False),
+    ],
+)
+def test_a_diff_is_futile_unless_it_makes_another_program(old, new, is_futile):
+    reply = f"```diff\n-    return {old}\n+    return {new}\n```"
+    assert KIND.environment(TASK, 1).is_futile(reply) == is_futile
+    assert not KIND.environment(WHOLE, 1).is_futile(reply)

@@ -169,6 +169,19 @@ def test_a_further_try_sees_each_wrong_query_with_its_feedback():
     assert outcome.rewards == {"correct": 1, "promptness": pytest.approx(0.05)}
 
 
+def test_in_evaluation_a_query_is_futile_if_it_was_shown_as_wrong_or_does_not_compile():
+    fields = {"broken": "SELECT A.Name FROM Animal A", "reference": "SELECT Kind FROM Animal"}
+    task = SqlTask(id="zoo", statement="What is kept?", script=SCRIPT, prompt="compact", **fields)
+    kind = kind_of(task)
+    queries = [f"select {each} from animal" for each in ("name", "(", "id", "kind")]
+    for turns, played, expected in [(1, [], queries[:2]), (3, queries[2:3], queries[:3])]:
+        environment = kind.environment(kind.for_evaluation(task), turns)
+        for query in played:
+            wait_for(environment.step(query))
+        assert list(filter(environment.is_futile, queries)) == expected
+    assert not any(map(kind.environment(task, 1).is_futile, queries))
+
+
 def test_the_taught_reply_solves_its_task_and_the_standard_prompt_is_as_it_was():
     for task in load_tasks("sql-validation")[::4]:
         kind = kind_of(task)

@@ -1,5 +1,6 @@
 """A reply that holds only the changed lines, so that it costs tokens in proportion to them."""
 
+import ast
 import difflib
 import re
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from mendgym.core.environment import Observation
 from mendgym.core.markup import final_answer
 from mendgym.core.replies import FENCE, ReplyFormat
 from mendgym.kinds.python.replies import PROGRAM
+from mendgym.kinds.python.search.modules import parsed
 
 _DIFF = re.compile(r"^```diff[ \t]*\n(.*?)(?:^```|\Z)", re.MULTILINE | re.DOTALL)
 _FILE_NAMES = re.compile(r"\A(?:.*\n)*?--- .*\n\+\+\+ .*\n(?=@@)")
@@ -51,6 +53,14 @@ class EditBlock(ReplyFormat):
         except DiffError:
             return reply
         return self.write(answer) if self.can_write(answer) else reply
+
+    def is_futile(self, reply: str) -> bool:
+        """Whether it does not apply, or leaves a program that does not parse or has not changed."""
+        try:
+            new, old = parsed(self.read(reply)), parsed(self.program)
+        except DiffError:
+            return True
+        return new is None or (old is not None and ast.dump(new) == ast.dump(old))
 
     def _patched(self, hunks: str) -> str:
         """Each hunk goes to the first place, after the one before it, that has its old lines."""

@@ -32,6 +32,9 @@ class PythonEnvironment(Environment):
         tried = objection is not None and grade.verdict in (Verdict.WRONG, Verdict.FAILS)
         return Outcome(grade, grade.rewards, out_of_turns=tried)
 
+    def is_futile(self, reply: str) -> bool:
+        return self._kind.is_futile(self._task, reply)
+
     def _objection(self, reply: str) -> str | None:
         try:
             code = self._format.read(reply)

@@ -29,7 +29,7 @@ from mendgym.kinds.sql.grader import (
 )
 from mendgym.kinds.sql.prompt import describe_task, relevant_tables
 from mendgym.kinds.sql.replies import reply_format
-from mendgym.kinds.sql.retrying import RetryEnvironment, ask
+from mendgym.kinds.sql.retrying import RetryEnvironment, ask, is_futile
 from mendgym.kinds.sql.spider import is_spider
 from mendgym.kinds.sql.task import SqlTask
 
@@ -66,6 +66,9 @@ class SqlKind(Kind[SqlTask]):
 
     def grade(self, task: SqlTask, answer: str) -> Grade:
         return grade_query(task, reply_format(task).read(answer))
+
+    def is_futile(self, task: SqlTask, reply: str) -> bool:
+        return is_futile(task, reply)
 
     @cached_property
     def breakage(self) -> Breakage[SqlTask]:

@@ -18,6 +18,16 @@ def ask(task: SqlTask, attempts: Sequence[tuple[str, str]] = ()) -> Observation:
     return replace(reply_format(task).ask(text), restarts=bool(attempts))
 
 
+def is_futile(task: SqlTask, reply: str, rejected: Sequence[str] = ()) -> bool:
+    """Whether it does not compile, or is one of the wrong queries that the prompt shows."""
+    if not (task.prompt == "compact" and task.mends_names):
+        return False
+    form = reply_format(task)
+    query = form.read(reply)
+    is_repeat = form.write(query) in map(form.write, (task.broken, *rejected))
+    return is_repeat or task.load().compile_error(query) is not None
+
+
 class RetryEnvironment(Environment):
     """It has no actions to inspect the database, since the prompt shows what they would."""
 
@@ -37,6 +47,9 @@ class RetryEnvironment(Environment):
             return outcome(grade, turns_left / self._max_turns, acted=True)
         self._attempts.append((query, self.feedback(query, grade)))
         return ask(self._task, self._attempts)
+
+    def is_futile(self, reply: str) -> bool:
+        return is_futile(self._task, reply, [query for query, _ in self._attempts])
 
     def feedback(self, query: str, grade: Grade) -> str:
         """The grader's first sentence, unless running the query says more."""

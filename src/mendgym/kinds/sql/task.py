@@ -23,7 +23,7 @@ class SqlTask(Task):
     prompt: Literal["compact"] | None = Field(default=None, exclude=True)
     """Set by a run's `tasks.prompt`. None is the standard one."""
     mends_names: Literal[True] | None = Field(default=None, exclude=True)
-    """Whether a compact reply's unknown names give way to real ones. Never so in training."""
+    """Whether a compact reply's unknown names are mended, and a futile one is passed over."""
     dialect: Dialect | None = None
     """The engine that runs it. None is SQLite."""
 

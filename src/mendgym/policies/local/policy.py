@@ -27,6 +27,7 @@ from mendgym.policies.local.chat import ChatCodec
 from mendgym.policies.local.hardware import BatchSizes
 from mendgym.policies.local.memory import MemoryPlan
 from mendgym.policies.local.reading import LocalReader
+from mendgym.policies.local.sampling.backtracking import with_backtracking
 from mendgym.policies.local.sampling.choice import runner_for
 from mendgym.policies.local.sampling.plain import PlainSampler
 from mendgym.policies.local.sampling.recovering import RecoveringSampler
@@ -97,6 +98,7 @@ class LocalPolicy:
                 partial(self._codec.is_complete, request.conversation),
                 any(message.role == "assistant" for message in request.conversation.messages),
                 request.conversation.stop,
+                partial(self._is_futile, request),
             ): index
             for index, request in enumerate(requests)
         }
@@ -114,6 +116,9 @@ class LocalPolicy:
             )
             yield index, turn
 
+    def _is_futile(self, request: Request, tokens: Sequence[int]) -> bool:
+        return request.is_futile(self._codec.reply_text(request.conversation, tokens))
+
     async def _sample(
         self, replies: Sequence[PendingReply], sampling: Sampling
     ) -> AsyncIterator[PendingReply]:
@@ -127,7 +132,7 @@ class LocalPolicy:
             async for reply in self.remote.sample(fitting, sampling):
                 yield reply
         elif fitting:
-            for reply in self._recovering.sample(fitting, sampling):
+            for reply in with_backtracking(self._recovering, fitting, sampling):
                 yield reply
 
     @property

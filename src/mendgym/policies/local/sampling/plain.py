@@ -9,7 +9,7 @@ from mendgym.core.phases import phase
 from mendgym.core.policy import Sampling
 from mendgym.policies.local.hardware import BatchSizes
 from mendgym.policies.local.padding import pad_left, padded_batches, positions_of
-from mendgym.policies.local.sampling.sampler import PendingReply, draw_next
+from mendgym.policies.local.sampling.sampler import PendingReply, draw_next, note_runners_up
 
 
 class PlainSampler:
@@ -41,7 +41,9 @@ class PlainSampler:
                     use_cache=True,
                     logits_to_keep=1,
                 )
-                draw_next([replies[row] for row in rows], output.logits[:, -1], rows, sampling)
+                drawing = [replies[row] for row in rows], output.logits[:, -1], rows, sampling
+                draw_next(*drawing)
+                note_runners_up(*drawing)
             cache = output.cache
             ids = ids.new_tensor([reply.tokens[-1:] for reply in replies])
             mask = torch.cat([mask, torch.ones_like(ids)], dim=1)

@@ -32,7 +32,7 @@ class RecoveringSampler:
             self.release()
             for reply, rng_state in waiting.items():
                 reply.tokens, reply.logprobs, reply.step_map, reply.overrun = [], [], [], []
-                reply.finish = None
+                reply.runners_up, reply.finish = [], None
                 reply.rng.setstate(rng_state)
 
     def _halve(self, failed: int) -> bool:

@@ -25,8 +25,11 @@ class PendingReply:
     """Whether its conversation has had a reply before."""
     stop: tuple[str, ...] = ()
     """The strings that `is_complete` looks for, for a sampler that cannot call it."""
+    is_futile: Callable[[Sequence[int]], bool] = lambda _: False
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
+    runners_up: list[tuple[int, float]] = field(default_factory=list)
+    """If it is greedy: each token's runner-up, with its log-probability."""
     step_map: list[int] = field(default_factory=list)
     overrun: list[tuple[int, int]] = field(default_factory=list)
     finish: Finish | None = None
@@ -77,6 +80,18 @@ def draw_next(
     chosen = logprobs[list(rows), tokens]
     for reply, token, logprob in zip(replies, tokens.tolist(), chosen.tolist(), strict=True):
         reply.append(token, logprob)
+
+
+def note_runners_up(
+    replies: Sequence[PendingReply], logits: Tensor, rows: Sequence[int], sampling: Sampling
+) -> None:
+    """Of the tokens that these replies have just drawn from those rows."""
+    if sampling.temperature:
+        return
+    values, tokens = logits[list(rows)].topk(2)
+    for reply, pair, (high, low) in zip(replies, tokens.tolist(), values.tolist(), strict=True):
+        other = pair[pair[0] == reply.tokens[-1]]  # In a tie, either may have been drawn.
+        reply.runners_up.append((other, reply.logprobs[-1] - high + low))
 
 
 def tempered_logprobs(logits: Tensor, sampling: Sampling) -> Tensor:

@@ -17,7 +17,7 @@ from mendgym.policies.local.sampling.groups import (
     group_by_prompt,
 )
 from mendgym.policies.local.sampling.runner import ModelRunner
-from mendgym.policies.local.sampling.sampler import PendingReply
+from mendgym.policies.local.sampling.sampler import PendingReply, note_runners_up
 from mendgym.policies.local.tree import common_length
 
 _Nodes = dict[tuple[SequenceGroup, int], None]
@@ -132,6 +132,7 @@ class _Scheduler:
         while ready:
             own_rows = [rows[group, group.leaves[reply]] for reply, group in ready.items()]
             self._runner.draw(list(ready), logits, own_rows, sampling)
+            note_runners_up(list(ready), logits, own_rows, sampling)
             self._drafter.observe(list(ready))
             for reply, group in ready.items():
                 group.advance(reply)
