@@ -56,6 +56,14 @@ def test_details_hide_no_field_of_the_record(plugin):
     assert [name for name in record if record[name] == 7] == [f"details_{name}" for name in names]
 
 
+@pytest.mark.parametrize("keyword", ["def", "async def"])
+def test_a_plugin_can_call_a_reply_futile(plugin, keyword):
+    (task,) = load_tasks(*plugin(f"{keyword} is_futile(self, reply): return reply == 'go'"))
+    environment = kind_of(task).environment(task, 1)
+    wait_for(environment.start())
+    assert list(filter(environment.is_futile, ["go", "gone"])) == ["go"]
+
+
 def test_details_are_optional(plugin):
     assert record_of(*plugin("")).keys() <= RECORD_FIELDS
 

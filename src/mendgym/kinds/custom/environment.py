@@ -44,6 +44,12 @@ class CheckedEnvironment(Environment):
             return observation
         return replace(Outcome.of(False, observation.text), out_of_turns=True)
 
+    def is_futile(self, reply: str) -> bool:
+        if not callable(method := getattr(self._inner, "is_futile", None)):
+            return False
+        with blamed(self._reference, f"to judge a reply to {self._task.label}"):
+            return bool(wait_for(_result(method(reply))))
+
     def details(self) -> Mapping[str, Any]:
         if not callable(method := getattr(self._inner, "details", None)):
             return {}
