@@ -13,7 +13,7 @@ from mendgym.core.task_file import write_tasks
 from mendgym.kinds.python.folders import LONGEST_PROGRAM, contest_fix
 from mendgym.kinds.python.grader import flaw
 from mendgym.kinds.python.importers import Mbpp
-from mendgym.kinds.python.search.modules import parsed
+from mendgym.kinds.python.parsing import parsed
 from mendgym.kinds.python.task import PythonTask
 from mendgym.kinds.registry import for_each
 from mendgym.rollout.preparation import sample

@@ -35,7 +35,7 @@ from mendgym.kinds.migration.search.rewriting import Repair
 from mendgym.kinds.migration.search.trust import patched_dependency
 from mendgym.kinds.migration.task import MigrationTask
 from mendgym.kinds.migration.upgrades import migration_of
-from mendgym.kinds.python.search.modules import compile_error
+from mendgym.kinds.python.parsing import compile_error
 from mendgym.kinds.python.search.trust import destructive_edit
 from mendgym.kinds.repository.baseline import baseline_of
 from mendgym.kinds.repository.checkout import repository

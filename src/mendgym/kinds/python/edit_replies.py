@@ -11,8 +11,8 @@ from mendgym.core.diffs import DiffError, apply_diff, lines_of
 from mendgym.core.environment import Observation
 from mendgym.core.markup import final_answer
 from mendgym.core.replies import FENCE, ReplyFormat
+from mendgym.kinds.python.parsing import parsed
 from mendgym.kinds.python.replies import PROGRAM
-from mendgym.kinds.python.search.modules import parsed
 
 _DIFF = re.compile(r"^```diff[ \t]*\n(.*?)(?:^```|\Z)", re.MULTILINE | re.DOTALL)
 _FILE_NAMES = re.compile(r"\A(?:.*\n)*?--- .*\n\+\+\+ .*\n(?=@@)")

@@ -24,9 +24,10 @@ from mendgym.core.fixing import (
 from mendgym.core.task import Task
 from mendgym.kinds.python.checks import check_for
 from mendgym.kinds.python.edit_replies import EditBlock
+from mendgym.kinds.python.parsing import parsed
 from mendgym.kinds.python.search.excerpts import Excerpt, Place, gains_as_replies, place_of
 from mendgym.kinds.python.search.locating import Suspect, locate
-from mendgym.kinds.python.search.modules import Module, Unit, parsed, tokens_of
+from mendgym.kinds.python.search.modules import Module, Unit, tokens_of
 from mendgym.kinds.python.search.probes import probes_like
 from mendgym.kinds.python.search.proposing import Proposer
 from mendgym.kinds.python.search.splices import Splice

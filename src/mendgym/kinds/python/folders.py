@@ -10,7 +10,8 @@ from mendgym.core.errors import InputError
 from mendgym.core.making import warn_of
 from mendgym.core.source_file import SourceFile
 from mendgym.kinds.python.functions import Definition
-from mendgym.kinds.python.search.modules import is_docstring, parsed
+from mendgym.kinds.python.parsing import parsed
+from mendgym.kinds.python.search.modules import is_docstring
 from mendgym.kinds.python.task import PythonTask
 
 LONGEST_PROGRAM = 1200

@@ -14,8 +14,9 @@ from mendgym.kinds.python.bugs import MUTATIONS
 from mendgym.kinds.python.bugs.source import Source
 from mendgym.kinds.python.calibration import hidden_suite
 from mendgym.kinds.python.generator import parses
+from mendgym.kinds.python.parsing import parsed
 from mendgym.kinds.python.search import expressions, replacements, statements
-from mendgym.kinds.python.search.modules import Module, parsed
+from mendgym.kinds.python.search.modules import Module
 from mendgym.kinds.python.search.scope import Scope
 from mendgym.kinds.python.search.splices import Edit, Splice
 from mendgym.kinds.python.task import PythonTask

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from mendgym.kinds.migration.evidence.installed import Description
-from mendgym.kinds.python.search.modules import parsed
+from mendgym.kinds.python.parsing import parsed
 
 CHANGE_WORDS = re.compile(r"deprecat|removed|renamed|versionchanged|no longer", re.IGNORECASE)
 _NOTICE = re.compile(r"deprecat|renamed|alias|(will|to) be removed|obsolete", re.IGNORECASE)

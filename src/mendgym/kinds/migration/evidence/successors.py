@@ -28,7 +28,7 @@ from mendgym.kinds.migration.evidence.source import (
     package_of,
     prefixes,
 )
-from mendgym.kinds.python.search.modules import parsed
+from mendgym.kinds.python.parsing import parsed
 
 SAME, ADVISED, MOVED = "the same object", "advised", "the same name"
 CALLED, SIMILAR = "what the old one called", "a similar name"

@@ -8,7 +8,7 @@ from textwrap import dedent
 
 from mendgym.kinds.migration.evidence.installed import Description, Installed
 from mendgym.kinds.migration.evidence.source import Import, bound_by, imported_by, last_part
-from mendgym.kinds.python.search.modules import parsed
+from mendgym.kinds.python.parsing import parsed
 
 _MOST_LINES, _MOST_DEPTH = 120, 2
 _NOTICE = re.compile(r"warn|deprecat|set_module|dispatch", re.IGNORECASE)

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,32 +10,15 @@ from itertools import accumulate
 
 from mendgym.core.diffs import lines_of
 from mendgym.kinds.python.functions import Definition
+from mendgym.kinds.python.parsing import parsed
 from mendgym.kinds.python.search.splices import Splice
 
 TOKEN = re.compile(r"""#.*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|[-+*/<>=!]=|\*\*|//|\S)""")
-_UNCOMPILABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 def tokens_of(code: str) -> list[str]:
     """By a pattern, because the code may well not parse. Comments are left out."""
     return [each for each in TOKEN.findall(code) if each]
-
-
-def parsed(code: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
-    except _UNCOMPILABLE:
-        return None
-
-
-def compile_error(code: str) -> Exception | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code, "file", "exec", dont_inherit=True)
-    except _UNCOMPILABLE as error:
-        return error
-    return None
 
 
 class Module:

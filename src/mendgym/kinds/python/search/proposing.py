@@ -8,10 +8,11 @@ from itertools import count, islice, pairwise
 
 from mendgym.core.fixing import Candidate
 from mendgym.core.reading import Reader
+from mendgym.kinds.python.parsing import compile_error
 from mendgym.kinds.python.search import expressions, replacements, statements
 from mendgym.kinds.python.search.locating import Suspect
 from mendgym.kinds.python.search.model_edits import Reading
-from mendgym.kinds.python.search.modules import Module, Unit, compile_error, tokens_of
+from mendgym.kinds.python.search.modules import Module, Unit, tokens_of
 from mendgym.kinds.python.search.scope import Scope
 from mendgym.kinds.python.search.splices import Edit, Splice
 from mendgym.kinds.python.search.syntax import syntax_edits

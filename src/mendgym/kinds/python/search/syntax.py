@@ -4,7 +4,8 @@ import keyword
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from mendgym.kinds.python.search.modules import TOKEN, Module, compile_error
+from mendgym.kinds.python.parsing import compile_error
+from mendgym.kinds.python.search.modules import TOKEN, Module
 from mendgym.kinds.python.search.splices import Edit
 
 _MARKS = (":", ")", "]", "}", ",", '"', "'", "(", "[", " =", " in", " +", ".")

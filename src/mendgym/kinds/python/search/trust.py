@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from mendgym.core.fixing import resemblance
-from mendgym.kinds.python.search.modules import parsed
+from mendgym.kinds.python.parsing import parsed
 
 _LEAST_KEPT, _LEAST_RESEMBLANCE = 0.75, 0.6
 _ESCAPES = ("except", "exit", "_exit", "quit", "skip", "SkipTest", "xfail", "suppress")
