@@ -6,6 +6,7 @@ import pytest
 import tiny
 
 from mendgym.core.policy import Finish, Sampling
+from mendgym.policies.local.reply_cache import with_reply_cache
 
 GREEDY = Sampling(12, 0.0)
 REPLIES = {"keep the yak": 5, "keep the owl": 3, "keep it": 2, "sell the owl": 1}
@@ -45,3 +46,12 @@ def test_sampling_is_not_affected(policy):
     sampling = Sampling(12, 1.0)
     (ordinary,) = replies(policy, [lambda _: False], sampling)
     assert replies(policy, [ordinary.text.__eq__], sampling) == [ordinary]
+
+
+def test_a_cached_reply_serves_only_while_the_same_replies_are_futile(policy, caplog):
+    caplog.set_level("INFO", "mendgym")
+    texts = list(REPLIES)
+    for futile, is_cached in [(1, False), (1, True), (0, False), (2, False)]:
+        caplog.clear()
+        (turn,) = replies(with_reply_cache(policy), [texts[:futile].__contains__])
+        assert (turn.text, "from the cache" in caplog.text) == (texts[futile], is_cached)

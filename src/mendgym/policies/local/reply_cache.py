@@ -8,7 +8,8 @@ import hashlib
 import json
 import logging
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -22,7 +23,24 @@ from mendgym.policies.local.policy import LocalPolicy
 
 logger = logging.getLogger(__name__)
 
-_Replies = list[tuple[int, Turn]]
+
+@dataclass(frozen=True)
+class _Entry:
+    """Each item starts with the index of its request."""
+
+    replies: list[tuple[int, Turn]] = field(default_factory=list)
+    verdicts: list[tuple[int, str, bool]] = field(default_factory=list)
+    """Whether each text that decoding asked about was futile. The replies depend on that."""
+
+    def holds_for(self, requests: Sequence[Request]) -> bool:
+        return all(requests[n].is_futile(text) == was for n, text, was in self.verdicts)
+
+    def recording(self, requests: Sequence[Request]) -> list[Request]:
+        def is_futile(index: int, text: str) -> bool:
+            self.verdicts.append((index, text, verdict := requests[index].is_futile(text)))
+            return verdict
+
+        return [replace(each, is_futile=partial(is_futile, n)) for n, each in enumerate(requests)]
 
 
 def with_reply_cache(policy: LocalPolicy) -> Policy:
@@ -45,15 +63,16 @@ class _CachedPolicy:
         prompts = [self.policy.imitate(each.conversation, "").context_ids for each in requests]
         key = repr((self.identity, requests, prompts, sampling))
         path = cache_folder() / "replies" / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
-        if replies := _read(path):
-            logger.info("The untrained model's %d replies come from the cache", len(replies))
-            for reply in replies:
+        if (entry := _read(path)) and entry.holds_for(requests):
+            logger.info("The untrained model's %d replies come from the cache", len(entry.replies))
+            for reply in entry.replies:
                 yield reply
             return
-        async for reply in self.policy.replies(requests, sampling):
-            replies.append(reply)
+        entry = _Entry()
+        async for reply in self.policy.replies(entry.recording(requests), sampling):
+            entry.replies.append(reply)
             yield reply
-        _write(path, replies)
+        _write(path, entry)
 
 
 def _runtime() -> tuple[object, ...]:
@@ -64,16 +83,16 @@ def _runtime() -> tuple[object, ...]:
     return sources, torch.__version__, transformers.__version__, processor, card
 
 
-def _read(path: Path) -> _Replies:
+def _read(path: Path) -> _Entry | None:
     try:
-        return read_json(path, _Replies) if path.exists() else []
+        return read_json(path, _Entry) if path.exists() else None
     except (InputError, OSError) as error:
         logger.warning("The cached replies cannot be read, so they are sampled again: %s", error)
-        return []
+        return None
 
 
-def _write(path: Path, replies: _Replies) -> None:
+def _write(path: Path, entry: _Entry) -> None:
     try:
-        write_text(path, json.dumps([(index, asdict(turn)) for index, turn in replies]))
+        write_text(path, json.dumps(asdict(entry)))
     except OSError as error:
         logger.warning("The untrained model's replies cannot be cached: %s", error)
