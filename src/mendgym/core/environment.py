@@ -55,7 +55,7 @@ class Environment(ABC):
         """Takes the policy's whole reply, opening included."""
 
     def is_futile(self, reply: str) -> bool:
-        """Whether that next reply is sure to fail, as far as can be told without running it.
+        """Whether that next reply is sure to fail, as far as can be told without grading it.
 
         A local model's greedy decoding then looks for its next best. Sampling is never affected.
         """

@@ -182,6 +182,33 @@ def test_in_evaluation_a_query_is_futile_if_it_was_shown_as_wrong_or_does_not_co
     assert not any(map(kind.environment(task, 1).is_futile, queries))
 
 
+NAMES = "select name from animal"
+
+
+@pytest.mark.parametrize(
+    ("rejected", "same_fault", "other_fault"),
+    [
+        ("select name, kind from animal", "select id, name, kind from animal", NAMES),
+        (NAMES, "select kind from animal", f"{NAMES} where id = 1"),
+        (f"{NAMES} where id = 1", f"{NAMES} where id = 2", NAMES),
+        (f"{NAMES} where id < 3", f"{NAMES} where id in (1, 2)", f"{NAMES} where id != 2"),
+        (f"{NAMES} where id < 3", f"{NAMES} where id = 3", f"{NAMES} where id != 2"),
+        (f"{NAMES} where kind != 'yak'", f"{NAMES} where id != 2", f"{NAMES} where id != 1"),
+        (f"{NAMES} where id > 1 order by id desc", NAMES, f"{NAMES} where id >= 2"),
+        (f"{NAMES} where id = 9", f"{NAMES} where id = 8", NAMES),
+    ],
+)
+def test_feedback_rules_out_queries_with_the_same_fault(rejected, same_fault, other_fault):
+    reference = f"{NAMES} where id > 1 order by id"
+    task = SqlTask(id="zoo", statement="Who?", script=SCRIPT, broken="", reference=reference)
+    kind = kind_of(task)
+    environment = kind.environment(kind.for_evaluation(kind.with_prompt(task, "compact")), 3)
+    queries = [same_fault, other_fault, reference]
+    assert not any(map(environment.is_futile, queries))
+    wait_for(environment.step(rejected))
+    assert list(filter(environment.is_futile, queries)) == [same_fault]
+
+
 def test_the_taught_reply_solves_its_task_and_the_standard_prompt_is_as_it_was():
     for task in load_tasks("sql-validation")[::4]:
         kind = kind_of(task)

@@ -8,6 +8,7 @@ from mendgym.core.grade import Grade, Verdict
 from mendgym.kinds.sql.compact.prompt import describe, symptom
 from mendgym.kinds.sql.debugging import outcome
 from mendgym.kinds.sql.grader import grade_query
+from mendgym.kinds.sql.rejections import Rejection
 from mendgym.kinds.sql.replies import reply_format
 from mendgym.kinds.sql.task import SqlTask
 
@@ -18,14 +19,18 @@ def ask(task: SqlTask, attempts: Sequence[tuple[str, str]] = ()) -> Observation:
     return replace(reply_format(task).ask(text), restarts=bool(attempts))
 
 
-def is_futile(task: SqlTask, reply: str, rejected: Sequence[str] = ()) -> bool:
-    """Whether it does not compile, or is one of the wrong queries that the prompt shows."""
+def is_futile(task: SqlTask, reply: str, rejected: Sequence[Rejection] = ()) -> bool:
+    """Whether it does not compile, is shown as wrong, or has a fault that feedback has named."""
     if not (task.prompt == "compact" and task.mends_names):
         return False
-    form = reply_format(task)
-    query = form.read(reply)
-    is_repeat = form.write(query) in map(form.write, (task.broken, *rejected))
-    return is_repeat or task.load().compile_error(query) is not None
+    form, database = reply_format(task), task.load()
+    query, shown = form.read(reply), (task.broken, *(each.query for each in rejected))
+    if form.write(query) in map(form.write, shown) or database.compile_error(query) is not None:
+        return True
+    if not rejected:
+        return False
+    result = database.run(query)
+    return result.error is not None or any(each.rules_out(result) for each in rejected)
 
 
 class RetryEnvironment(Environment):
@@ -34,7 +39,7 @@ class RetryEnvironment(Environment):
     def __init__(self, task: SqlTask, max_turns: int) -> None:
         self._task = task
         self._max_turns = max_turns
-        self._attempts: list[tuple[str, str]] = []
+        self._rejected: list[Rejection] = []
 
     async def start(self) -> Observation:
         return ask(self._task)
@@ -42,14 +47,15 @@ class RetryEnvironment(Environment):
     async def step(self, reply: str) -> Observation | Outcome:
         query = reply_format(self._task).read(reply)
         grade = grade_query(self._task, query)
-        turns_left = self._max_turns - len(self._attempts) - 1
+        turns_left = self._max_turns - len(self._rejected) - 1
         if grade.solved or not turns_left:
             return outcome(grade, turns_left / self._max_turns, acted=True)
-        self._attempts.append((query, self.feedback(query, grade)))
-        return ask(self._task, self._attempts)
+        result = self._task.load().run(query)
+        self._rejected.append(Rejection(query, result, self.feedback(query, grade)))
+        return ask(self._task, [(each.query, each.feedback) for each in self._rejected])
 
     def is_futile(self, reply: str) -> bool:
-        return is_futile(self._task, reply, [query for query, _ in self._attempts])
+        return is_futile(self._task, reply, self._rejected)
 
     def feedback(self, query: str, grade: Grade) -> str:
         """The grader's first sentence, unless running the query says more."""
