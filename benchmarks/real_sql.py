@@ -162,7 +162,8 @@ def control(run: RunFolder, split: str, seeds: int) -> None:
     config, summary = config_of_run(run), run.read_summary()
     splits, first = TaskSplits(config), summary["supervised"]
     reserved = pooled(splits.mixture)
-    examples = round(first["examples"] * summary["seconds"] / first["seconds"])
+    steps = round(first["steps"] * summary["seconds"] / first["seconds"])
+    examples = steps * config.supervised.tasks_per_step
     folder = run.path.with_name(f"{run.path.name}-control")
     folder.mkdir(exist_ok=True)
     files = [folder / f"reserved-{number}.jsonl" for number in range(len(splits.mixture))]
@@ -174,9 +175,10 @@ def control(run: RunFolder, split: str, seeds: int) -> None:
     weights = {str(file): each.weight for file, each in zip(files, splits.mixture, strict=True)}
     common = [f"model.name={run.supervised / 'model'}", "eval.limit=0"]
     common += ["tasks.fresh_mistakes=0", "tasks.writing=false"]
+    more = [f"tasks.train={folder}/more.jsonl", f"run.minutes={summary['seconds'] / 60}"]
     stages = {
         "rl": (mendgym.train, f"tasks.train={json.dumps(weights)}", "supervised.epochs=0"),
-        "sft": (mendgym.sft, f"tasks.train={folder}/more.jsonl", "supervised.learning_rate=2e-4"),
+        "sft": (mendgym.sft, *more, "supervised.learning_rate=2e-4"),
     }
     gains = []
     for seed in range(seeds):
