@@ -54,6 +54,15 @@ def test_two_edits_that_each_mend_a_test_are_joined():
     assert search(right.replace("-", "+").replace("*", "/"), checks)["text"] == right
 
 
+def test_a_pass_that_fails_in_a_fresh_process_does_not_end_the_search(monkeypatch):
+    monkeypatch.setattr("mendgym.kinds.python.fixing._BATCH", 1)
+    monkeypatch.setattr("mendgym.kinds.python.fixing._RIVALS", 0)
+    # The warm tester has worked out PAIR already, so `n + 2` passes there.
+    program = "def double(n):\n    return n + 1\n\n\nPAIR = double(1)\n"
+    tests = "def test_two(): assert mine.double(2) == 4\ndef test_pair(): assert mine.PAIR == 2\n"
+    assert search(program, f"import mine\n{tests}")["status"] == "fixed"
+
+
 def test_a_rival_that_differs_beyond_the_tests_is_shown():
     found = search("def double(n):\n    return n - 2\n", "assert double(2) == 4")
     assert found["runner_up"] not in ("", found["diff"])

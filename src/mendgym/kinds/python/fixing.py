@@ -52,6 +52,7 @@ class ProgramTarget(FileTarget):
         self.problem, self.if_fixed = self._check.objection({}), self._check.proves
         self._log, self._tester = self._check.log, Tester(self._check, self._modules)
         self._progress: dict[Candidate, float] = {}
+        self._checked: dict[Splice, str | None] = {}
         self._show((next(iter(self._modules.values())), None))
 
     def propose(
@@ -111,7 +112,10 @@ class ProgramTarget(FileTarget):
         objection, progress = self._tester.test(splice)
         if objection and progress:
             self._progress[candidate] = progress
-        return Trial(candidate, objection or self._refusal(unit, splice))
+        if not (objection := objection or self._refusal(unit, splice)):
+            # The first pass ends the search, so it must not rest on a warm process's state.
+            objection = self._full_check(splice) if all(self._checked.values()) else None
+        return Trial(candidate, objection)
 
     def rank(self, passing: Sequence[Trial], scorer: ReplyScorer | None) -> Sequence[Trial]:
         """By size and naturalness, and by what they do on calls that the tests do not make."""
@@ -196,8 +200,10 @@ class ProgramTarget(FileTarget):
         return refusal(old, new, self._literals)
 
     def _full_check(self, splice: Splice) -> str | None:
-        text = splice.applied_to(self._modules[splice.path].text)
-        return self._check.objection({splice.path: text})
+        if splice not in self._checked:
+            text = splice.applied_to(self._modules[splice.path].text)
+            self._checked[splice] = self._check.objection({splice.path: text})
+        return self._checked[splice]
 
     def _size(self, trial: Trial) -> int:
         splice = Splice.of(trial.candidate)
