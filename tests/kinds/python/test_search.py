@@ -63,6 +63,14 @@ def test_a_pass_that_fails_in_a_fresh_process_does_not_end_the_search(monkeypatc
     assert search(program, f"import mine\n{tests}")["status"] == "fixed"
 
 
+def test_a_repair_keeps_the_docstring_examples_that_held():
+    program = 'def double(n):\n    """\n    >>> double(1)\n    2\n    """\n    return n + 1\n'
+    program += '\n\ndef stale():\n    """\n    >>> stale()\n    1\n    """\n'
+    found = search(program, "import mine\ndef test_two(): assert mine.double(2) == 4\n")
+    exec(found["text"], names := {})
+    assert (names["double"](1), names["double"](2)) == (2, 4)
+
+
 def test_a_rival_that_differs_beyond_the_tests_is_shown():
     found = search("def double(n):\n    return n - 2\n", "assert double(2) == 4")
     assert found["runner_up"] not in ("", found["diff"])

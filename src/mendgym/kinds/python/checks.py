@@ -150,6 +150,7 @@ class _TestSuite(Check):
         self.sources = _sources(path, _root(path, tests), self.files, tests)
         self.venv, self.suite = venv_of(task, task.new), shlex.split(task.test_command)
         self._required: set[str] | None = None
+        self._examples: dict[str, set[str]] = {}
 
     def objection(self, changed: Mapping[str, str]) -> str | None:
         started = time.monotonic()
@@ -168,7 +169,20 @@ class _TestSuite(Check):
         is_whole = run.passed and not re.search(r"^ERROR ", run.log, re.MULTILINE)
         if missing or not is_whole or set(run.altered) - self._altered:
             return describe_failure(run, missing)
-        return None
+        return next(filter(None, map(self._broken_example, changed, changed.values())), None)
+
+    def _broken_example(self, path: str, text: str) -> str | None:
+        """Docstrings often show the ordinary use that a regression test leaves out."""
+        if ">>>" not in self.sources[path].text:
+            return None
+        command = shlex.join(["pytest", "-q", "--doctest-modules", f"./{path}"])
+        task = self._task.model_copy(update={"test_command": command})
+        if path not in self._examples:
+            self._examples[path] = run_tests(task, task.new, self.files).passed
+        if not (held := self._examples[path]):
+            return None
+        broken = held - run_tests(task, task.new, self._files_with({path: text})).passed
+        return f"Error: it breaks an example in {self.test_text(min(broken))}" if broken else None
 
 
 class _Command(Check):
