@@ -62,7 +62,7 @@ class Kind(ABC, Generic[TaskT]):
 
     def is_futile(self, task: TaskT, reply: str) -> bool:
         """As `Environment.is_futile`, for a first reply."""
-        return False
+        return self.reply_format(task).is_futile(reply)
 
     def reference_reply(self, task: TaskT) -> str | None:
         """A first reply that solves the task, for training to imitate; None if none is known."""

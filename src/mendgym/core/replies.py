@@ -36,6 +36,10 @@ class ReplyFormat:
     def write(self, answer: str) -> str:
         return self.opening + answer
 
+    def is_futile(self, reply: str) -> bool:
+        """As `Environment.is_futile`, by the reply's form alone."""
+        return False
+
     def can_write(self, answer: str) -> bool:
         """A reply ends at its first stop string, so an answer that holds one cannot be taught."""
         return not any(stop in answer for stop in self.stop)

@@ -23,7 +23,6 @@ from mendgym.core.fixing import (
 )
 from mendgym.core.task import Task
 from mendgym.kinds.python.checks import check_for
-from mendgym.kinds.python.edit_replies import EditBlock
 from mendgym.kinds.python.parsing import parsed
 from mendgym.kinds.python.search.excerpts import Excerpt, Place, gains_as_replies, place_of
 from mendgym.kinds.python.search.locating import Suspect, locate
@@ -153,7 +152,7 @@ class ProgramTarget(FileTarget):
         return self._shown.read(reply).key
 
     def is_futile(self, reply: str) -> bool:
-        return isinstance(form := self._shown.format, EditBlock) and form.is_futile(reply)
+        return self._shown.format.is_futile(reply)
 
     def retry(self, failed: Trial, turns_left: int) -> Observation:
         return self._shown.format.ask_again(failed.objection or "")

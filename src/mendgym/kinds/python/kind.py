@@ -59,9 +59,6 @@ class PythonKind(Kind[PythonTask]):
         except DiffError as error:
             return Grade(Verdict.UNPARSABLE, error.feedback)
 
-    def is_futile(self, task: PythonTask, reply: str) -> bool:
-        return isinstance(form := self.reply_format(task), EditBlock) and form.is_futile(reply)
-
     @cached_property
     def breakage(self) -> Breakage[PythonTask]:
         from mendgym.kinds.python.breakage import PythonBreakage
