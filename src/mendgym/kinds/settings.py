@@ -106,7 +106,7 @@ class TaskSettings(Filters):
     writing: bool | None = None
     """Add a task for each SQL question in which the query is written, and not repaired."""
     renamed_copies: NonNegativeInt | None = None
-    """Add this many copies of each SQL training task, with tables and columns spelt differently."""
+    """Add this many copies of each SQL or migration training task, under other names."""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

@@ -5,9 +5,10 @@ tasks:
   train: upgrade-train
   eval: upgrade-test
   prompt: compact
+  renamed_copies: 12  # Without them, the model learns the few training libraries by heart.
 supervised:
-  epochs: 3
-  tasks_per_step: 4
+  epochs: 1
+  tasks_per_step: 8
   learning_rate: 1.0e-3
   reserved: 0.25  # Episodes on changes that were taught would nearly all succeed.
 rollout:
@@ -18,4 +19,5 @@ rollout:
 learn:
   guided: true
   learning_rate: 2.0e-4
+  schedule: linear
   penalty_weight: 0.25

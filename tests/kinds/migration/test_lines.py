@@ -1,8 +1,14 @@
-import pytest
-from repositories import FILES, play, task
+import re
+from random import Random
 
+import pytest
+from repositories import FILES, diff, mended, play, task
+
+from mendgym.core.errors import InputError
 from mendgym.kinds.migration.agent.lines import LINE, edited, reply_for
+from mendgym.kinds.migration.agent.renaming import Renaming
 from mendgym.kinds.migration.evidence.gathering import Evidence
+from mendgym.kinds.registry import kind_of
 
 SAVE = LINE.write("import json\nreturn json.dumps(x)")
 
@@ -69,3 +75,31 @@ def test_a_reply_that_does_not_help_is_undone_and_never_shows_the_expected_value
     assert not again.restarts
     assert "[1]" not in again.text
     assert (outcome.grade.reward, environment.details()["diff"]) == (0, "")
+
+
+def test_a_renamed_copy_hides_the_real_names_and_takes_a_reply_in_its_own():
+    files = FILES | mended("shop/till.py")
+    cart = "import itsdangerous\nimport json\n\n\ndef save(x):\n    return json.dumps(x)\n"
+    shop = task(prompt="compact", files=files, reference=diff({"shop/cart.py": cart}, files))
+    kind = kind_of(shop)
+    copy = kind.renamed(shop, Random(0))
+    (reference,) = kind.reference_replies(copy)
+    (shown, outcome), environment = play(copy, reference)
+    assert not {"itsdangerous", "json", "dumps"} & set(re.findall(r"\w+", shown.text + reference))
+    assert outcome.grade.solved
+    assert "json.dumps(x)" in environment.details()["diff"]
+    with pytest.raises(InputError, match=r"need tasks\.prompt=compact"):
+        kind.environment(kind.with_prompt(copy, "standard"), 1)
+
+
+def test_renaming_keeps_resemblances_and_can_always_be_undone():
+    facts = "\nIt now also takes repl_str\nreplaceWith may now be a.core.replace_with"
+    prompt = LINE.write("return a.replaceWith(replStr=X1)") + facts
+    depths = set()
+    for seed in range(200):
+        shown = (renaming := Renaming(seed)).introduce(prompt)
+        assert renaming.read(shown) == prompt
+        old, new = renaming.write("replStr repl_str").split()
+        assert old.lower() == new.replace("_", "") != "replstr"
+        depths.add(renaming.write("a").count("."))
+    assert depths == {0, 1, 2}

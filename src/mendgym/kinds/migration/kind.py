@@ -1,10 +1,11 @@
 """Migration as a kind of task."""
 
 from collections.abc import Mapping, Sequence
+from random import Random
 
 from mendgym.core.data_sets import Importer
 from mendgym.core.environment import Environment
-from mendgym.core.errors import BrokenTaskError
+from mendgym.core.errors import BrokenTaskError, InputError
 from mendgym.core.fixing import FixRequest, FixTarget
 from mendgym.core.grade import Grade
 from mendgym.core.kind import Kind
@@ -13,6 +14,7 @@ from mendgym.core.task import Prompt
 from mendgym.kinds.migration import grader
 from mendgym.kinds.migration.agent.environment import MigrationEnvironment
 from mendgym.kinds.migration.agent.lines import LineEnvironment
+from mendgym.kinds.migration.agent.renaming import RenamedEnvironment
 from mendgym.kinds.migration.agent.teacher import reference_calls, reference_line
 from mendgym.kinds.migration.builtin import SETS
 from mendgym.kinds.migration.cheats import cheats
@@ -26,9 +28,12 @@ class MigrationKind(Kind[MigrationTask]):
     sandboxed = True
 
     def environment(self, task: MigrationTask, max_turns: int) -> Environment:
-        if task.prompt == "compact":
-            return LineEnvironment(task, max_turns)
-        return MigrationEnvironment(task, max_turns)
+        if task.prompt != "compact":
+            if task.renaming is not None:
+                raise InputError("renamed copies of migration tasks need tasks.prompt=compact")
+            return MigrationEnvironment(task, max_turns)
+        lines = LineEnvironment(task, max_turns)
+        return lines if task.renaming is None else RenamedEnvironment(lines, task.renaming)
 
     def grade(self, task: MigrationTask, answer: str) -> Grade:
         return grader.grade_diff(task, self.reply_format(task).read(answer))
@@ -56,6 +61,9 @@ class MigrationKind(Kind[MigrationTask]):
 
     def with_prompt(self, task: MigrationTask, prompt: Prompt) -> MigrationTask:
         return task.model_copy(update={"prompt": None if prompt == "standard" else prompt})
+
+    def renamed(self, task: MigrationTask, randomness: Random) -> MigrationTask:
+        return task.model_copy(update={"renaming": randomness.getrandbits(32)})
 
     def claims_make(self, request: MakeRequest) -> bool:
         return bool(request.repository or request.upgrade or request.since)

@@ -19,6 +19,8 @@ class MigrationTask(RepositoryTask):
     """The name, member or keyword that a mined task depends on. Such tasks are split by family."""
     prompt: Literal["compact", "plain"] | None = Field(default=None, exclude=True)
     """Set by a run's `tasks.prompt`. None is the standard one."""
+    renaming: int | None = Field(default=None, exclude=True)
+    """For a renamed copy, the seed of the names under which the compact episode shows it."""
 
     @property
     def fingerprint(self) -> int:

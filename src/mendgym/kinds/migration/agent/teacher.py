@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 
 from mendgym.core.diffs import lines_of
 from mendgym.core.tools import plain_call
-from mendgym.kinds.migration.agent.lines import reply_for
+from mendgym.kinds.migration.agent.lines import ask, reply_for
+from mendgym.kinds.migration.agent.renaming import Renaming
 from mendgym.kinds.migration.evidence.gathering import gather
 from mendgym.kinds.migration.task import MigrationTask
 from mendgym.kinds.repository.checkout import patched, repository
@@ -19,6 +20,9 @@ def reference_line(task: MigrationTask) -> list[str]:
     if task.reference is None or not (failures := gather(task, before := repository(task))):
         return []
     reply = reply_for(before, failures[0], patched(before, task.reference, "the reference"))
+    if reply and task.renaming is not None:
+        (renaming := Renaming(task.renaming)).introduce(ask(before, failures[0]).text)
+        return [renaming.write(reply)]
     return [reply] if reply else []
 
 
