@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 
 from mendgym import InputError
+from mendgym.core.blocking import wait_for
+from mendgym.core.fixing import FixRequest, Replies
 from mendgym.kinds.sql import edits
+from mendgym.kinds.sql.kind import SqlKind
 
 
 def test_a_query_is_fixed_after_feedback_and_written_only_when_asked(here, fix):
@@ -21,6 +24,24 @@ def test_a_query_is_fixed_after_feedback_and_written_only_when_asked(here, fix):
     fix(path, *replies, database="pets.sql", write=True)
     assert path.read_bytes() == before.replace(b"O\0R\0M", b"R\0O\0M")
     assert fix(path, "", database="pets.sql")["status"] == "not_broken"
+
+
+@pytest.mark.parametrize(
+    ("query", "prompt", "shown"),
+    [
+        ("SELECT name FROM pets", "compact", [True, False]),
+        ("SELECT name FROM pets", "standard", [True]),
+        ("SELECT nmae FROM pets", "compact", [True]),
+    ],
+)
+def test_a_model_that_may_rewrite_is_also_asked_without_the_query(here, query, prompt, shown):
+    (path := here / "q.sql").write_text(f"-- The age of each pet\n{query}")
+    request = FixRequest(
+        path=path, database=here / "pets.sql", wrong="name" in query, prompt=prompt
+    )
+    (target,) = SqlKind().fix_targets(request)
+    rounds = (each for each in target.propose([], None) if isinstance(each, Replies))
+    assert [query.lower() in wait_for(target.prompt()).text.lower() for _ in rounds] == shown
 
 
 def test_a_served_model_may_rewrite_a_wrong_query_but_not_delete_its_condition(here, fix):

@@ -60,6 +60,8 @@ def both(marked):
         "SELECT «x|b».title FROM books b",
         "SELECT «|l.»id, fine FROM loans l JOIN books b ON b.id = l.book_id",
         "SELECT title, pages«,|»\nFROM books",
+        "SELECT fine FROM loans l JOIN books b ON «l book_id = b id|l.book_id = b.id»",
+        "SELECT fine FROM loans l JOIN books b ON l.book_id = b« |.»id WHERE b.pages > 1",
         "SELECT title «FORM|FROM» books",
         "SELECT title FROM books «WERE|WHERE» pages > 1",
         "SELECT town FROM Members GROUP «|BY »town",

@@ -86,7 +86,9 @@ class QueryTarget(FileTarget):
             dialect=dialect,
         )
         self.task = kind.with_prompt(task, request.prompt)
-        self._episode = partial(kind.environment, self.task, request.max_turns)
+        self._episode = partial(kind.environment, max_turns=request.max_turns)
+        self._asked, self._unwritten = self.task, kind.for_writing(self.task)
+        """The task that the current round of replies is shown, and the one without the query."""
         self._query, self._result = Query(self._sql, self._database), self._database.run(self._sql)
         self._edits: dict[str, float] = {}
         """The candidates that are edits of the user's own query, with their priors."""
@@ -130,12 +132,19 @@ class QueryTarget(FileTarget):
         if self._foreign:
             return
         yield Replies(temperature=1.0 if self.task.prompt == "compact" else 0.8)
+        yield from self._written_afresh()
         replies = [t.candidate for t in trials if t.candidate.origin == "model"]
         replies.sort(key=lambda each: (-each.prior, each.text))
         running = [each for reply in replies for each in self._mended(reply, _REPLY_MENDS)]
         yield Edits([*(each for each in running if each not in replies), *self._varied(running)])
         if scorer:  # Guess upon guess is only worth trying where a model can judge it.
             yield Edits(self._varied(each.candidate for each in self._ranking.promising(trials)))
+
+    def _written_afresh(self) -> Iterator[Replies]:
+        """A model tends to copy a wrong query's mistake, so it is also asked without seeing it."""
+        if self._unwritten and self._may_rewrite and self.task.prompt == "compact":
+            self._asked = self._unwritten
+            yield Replies(temperature=1.0)
 
     def _mended(self, start: Candidate, most: int) -> list[Candidate]:
         error_in = self._foreign and partial(self._foreign.error_in, self._database)
@@ -153,7 +162,7 @@ class QueryTarget(FileTarget):
                 yield followed_by(start, edit)
 
     async def prompt(self) -> Observation:
-        return await self._episode().start()
+        return await self._episode(self._asked).start()
 
     def read(self, reply: str) -> str:
         query = strip(QUERY.read(reply))
@@ -204,7 +213,7 @@ class QueryTarget(FileTarget):
         def logprobs(queries: Sequence[str]) -> list[float]:
             assert scorer is not None
             replies = list(map(reply_format(self.task).write, queries))
-            return scorer.logprobs(wait_for(self.prompt()), replies)
+            return scorer.logprobs(wait_for(self._episode(self.task).start()), replies)
 
         return self._ranking.scored(passing, logprobs if scorer else None)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mendgym.kinds.sql.compact.scopes import Word
+from mendgym.kinds.sql.compact.scopes import Scope, Word
 from mendgym.kinds.sql.repair.query import Query, split
 
 _OTHER_FILTERS = ("limit", "except", "intersect")
@@ -40,7 +40,10 @@ def _conditions(query: Query) -> Iterator[list[Word]]:
         written = [*query.items(scope, "where"), *query.items(scope, "having")]
         for each in _leaves([*written, *(part for parts in joins for part in parts)]):
             columns = [r for r in query.references_in(each) if not _is_value(query, r.words[-1])]
-            rest = [w.text for w in each if not any(w in column.words for column in columns)]
+            named = {word for column in columns for word in column.words}
+            # A name just after a table's is a column that has lost its dot.
+            named.update(w for w in each if w.name and _is_table(query.beside(w, -1), scope))
+            rest = [word.text for word in each if word not in named]
             is_join = (
                 len(scope.sources) > 1 and len(columns) > 1 and set(rest) <= {"=", "(", ")", ","}
             )
@@ -48,6 +51,10 @@ def _conditions(query: Query) -> Iterator[list[Word]]:
                 is_join or query.beside(each[0], -1).text == "using"
             ):
                 yield each
+
+
+def _is_table(word: Word, scope: Scope) -> bool:
+    return bool(word.name and scope.source(word.name))
 
 
 def _leaves(conditions: list[list[Word]]) -> Iterator[list[Word]]:

@@ -82,6 +82,10 @@ def _at(query: Query, word: Word) -> Iterator[Candidate]:
         yield query.edit("syntax", TYPO, query.delete([word]))
     if operator := _OPERATORS.get(before.text + word.text):
         yield query.edit("syntax", TYPO, query.replace([before, word], query.keyword(operator)))
+    for table, column in ((query.beside(word, -2), before), (before, word)):
+        if table.name and column.name and any(scope.source(table.name) for scope in query.scopes):
+            joined = f"{query.written([table])}.{query.written([column])}"
+            yield query.edit("syntax", TYPO, query.replace([table, column], joined))
     if before.text in ("group", "order", "partition"):
         yield query.edit("syntax", TYPO, query.after(before, f" {query.keyword('by')}"))
     for spare in (each for each in (before, word) if each.text in ("and", "or", ",", ".")):
