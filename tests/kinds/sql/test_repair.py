@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import mendgym
-from mendgym.core.fixing import Candidate
+from mendgym.core.fixing import Candidate, Trial
 from mendgym.kinds.registry import load_tasks
 from mendgym.kinds.sql.compact.notation import expand, shorten
 from mendgym.kinds.sql.database import load_database
@@ -15,6 +15,7 @@ from mendgym.kinds.sql.repair.conditions import deleted_condition
 from mendgym.kinds.sql.repair.logic import variations
 from mendgym.kinds.sql.repair.mending import mended
 from mendgym.kinds.sql.repair.query import Query
+from mendgym.kinds.sql.repair.ranking import Ranking
 from mendgym.kinds.sql.repair.spelling import in_style_of
 from mendgym.kinds.sql.task import SqlTask
 
@@ -83,6 +84,14 @@ def both(marked):
 def test_an_error_is_mended_and_nothing_else_changes(search, marked):
     broken, right = both(marked)
     assert search(broken).get("text") == right
+
+
+def test_a_sum_of_dates_ranks_below_a_sum_of_numbers_whatever_the_question_says():
+    database = load_database(script="CREATE TABLE orders (total REAL, placed_at TIMESTAMP);")
+    ranking = Ranking(Query("SELECT sum(x) FROM orders", database), "Orders placed", {}, 1.0)
+    queries = [f"SELECT sum({name}) FROM orders" for name in ("total", "placed_at")]
+    ranked = ranking.promising(Trial(Candidate(each)) for each in queries)
+    assert [each.candidate.text for each in ranked] == queries
 
 
 def test_the_question_chooses_between_a_near_name_and_a_join(search):

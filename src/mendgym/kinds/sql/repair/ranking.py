@@ -24,6 +24,8 @@ _PER_CHANGED_WORD = -0.1
 _EDIT = -1.5
 _LOST_TOTALS = -3.0
 """People ask for "revenue" without saying "sum", so the words alone would favour dropping it."""
+_TOTAL_OF_DATES = -6.0
+"""SQLite runs it, and a word such as "placed" in the question would otherwise speak for it."""
 _EVIDENCE = 1.6
 
 _EVIDENCE_AFTER_A_SLIP = 0.3
@@ -116,5 +118,18 @@ class Ranking:
             plain = Query(expand(short, self._database), self._database)
             words = tuple(word.text for word in read_words(short))
             is_lost = self._has_totals and not aggregates(plain.words)
-            self._read[text] = words, self._evidence.score(plain) + _LOST_TOTALS * is_lost
+            against = _LOST_TOTALS * is_lost + _TOTAL_OF_DATES * _totals_dates(plain)
+            self._read[text] = words, self._evidence.score(plain) + against
         return self._read[text]
+
+
+def _totals_dates(query: Query) -> bool:
+    """Whether it sums or averages a column of dates or times, as that is stored."""
+    for each in query.references:
+        call = [query.beside(each.words[0], step).text for step in (-2, -1)]
+        is_alone = query.beside(each.words[-1], 1).text == ")"
+        column = each.source and each.source.table and each.source.table.column(each.name)
+        is_date = column and re.search("(?i)date|time", column.type)
+        if is_date and is_alone and call in (["sum", "("], ["avg", "("]):
+            return True
+    return False
