@@ -174,6 +174,8 @@ class FileTarget(FixTarget):
     """One file, of which the model is shown a `part` to rewrite."""
 
     minutes = 5.0
+    sandboxed = True
+    """As `Kind.sandboxed`. If not, it is only ever called from one thread, as a database needs."""
 
     def __init__(self, request: FixRequest, part: str) -> None:
         self._request, self.part, self.tries = request, part, request.tries
@@ -231,7 +233,8 @@ class _FixEnvironment(Environment):
 
     async def step(self, reply: str) -> Observation | Outcome:
         self._turns_left -= 1
-        trial = await asyncio.to_thread(self._submit, Candidate(self._target.read(reply)))
+        test = partial(self._submit, Candidate(self._target.read(reply)))
+        trial = await asyncio.to_thread(test) if self._target.sandboxed else test()
         self._target.has_passing_reply |= trial.passed
         if self._target.has_passing_reply or not self._turns_left:
             return Outcome.of(trial.passed, trial.objection or "")

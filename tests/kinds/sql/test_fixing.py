@@ -1,5 +1,6 @@
 """Fixing a query."""
 
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from mendgym import InputError
 from mendgym.core.blocking import wait_for
 from mendgym.core.fixing import FixRequest, Replies
 from mendgym.kinds.sql import edits
+from mendgym.kinds.sql.engines.sqlite.session import SqliteSession
 from mendgym.kinds.sql.kind import SqlKind
 
 
@@ -42,6 +44,20 @@ def test_a_model_that_may_rewrite_is_also_asked_without_the_query(here, query, p
     (target,) = SqlKind().fix_targets(request)
     rounds = (each for each in target.propose([], None) if isinstance(each, Replies))
     assert [query.lower() in wait_for(target.prompt()).text.lower() for _ in rounds] == shown
+
+
+def test_replies_never_use_the_database_from_two_threads(here, fix, monkeypatch):
+    threads, run = set(), SqliteSession.run
+
+    def noting_thread(*arguments):
+        threads.add(threading.get_ident())
+        return run(*arguments)
+
+    monkeypatch.setattr(SqliteSession, "run", noting_thread)
+    Path("q.sql").write_text("SELECT nmae FROM pets")
+    replies = [f"SELECT name{number} FROM pets" for number in range(8)]
+    assert len(fix("q.sql", *replies, database="pets.sql", samples=4)["asked"]) == 8
+    assert len(threads) == 1
 
 
 def test_a_served_model_may_rewrite_a_wrong_query_but_not_delete_its_condition(here, fix):

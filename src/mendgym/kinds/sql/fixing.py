@@ -61,6 +61,7 @@ class QueryTarget(FileTarget):
     if_not_broken = f"{FileTarget.if_not_broken} If its rows are wrong, add --wrong."
     doubt = math.log(0.03)
     least_confidence = 0.25
+    sandboxed = False
 
     def __init__(self, request: FixRequest, kind: Kind[SqlTask]) -> None:
         text = request.source.text
