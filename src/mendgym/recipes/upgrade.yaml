@@ -5,7 +5,7 @@ tasks:
   train: upgrade-train
   eval: upgrade-test
   prompt: compact
-  renamed_copies: 12  # Without them, the model learns the few training libraries by heart.
+  renamed_copies: 12  # The training libraries are few, so their names are varied.
 supervised:
   epochs: 1
   tasks_per_step: 8
