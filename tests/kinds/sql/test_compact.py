@@ -209,6 +209,16 @@ def test_feedback_rules_out_queries_with_the_same_fault(rejected, same_fault, ot
     assert list(filter(environment.is_futile, queries)) == [same_fault]
 
 
+def test_feedback_on_column_names_lets_the_same_names_swap_their_values():
+    reference = "select min(id) a, max(id) b from animal"
+    task = SqlTask(id="zoo", statement="Which?", script=SCRIPT, broken="", reference=reference)
+    kind = kind_of(task)
+    environment = kind.environment(kind.for_evaluation(kind.with_prompt(task, "compact")), 3)
+    wait_for(environment.step("select max(id) a, min(id) b from animal"))
+    assert environment.is_futile("select min(id) a, sum(id) b from animal")
+    assert not environment.is_futile(reference)
+
+
 def test_the_taught_reply_solves_its_task_and_the_standard_prompt_is_as_it_was():
     for task in load_tasks("sql-validation")[::4]:
         kind = kind_of(task)

@@ -20,6 +20,7 @@ class Rejection:
         more_columns = len(other.columns) - len(own.columns)
         more_rows = len(other.rows) - len(own.rows)
         has_same_rows = _in_any_order(other) == _in_any_order(own)
+        is_identical = (other.columns, other.rows) == (own.columns, own.rows)
         # The grader names the first thing that is wrong: the columns, the rows, or their values.
         ruled_out = {
             "too many columns": more_columns >= 0,
@@ -28,7 +29,7 @@ class Rejection:
             "too few rows": more_columns != 0 or more_rows <= 0,
             "wrong values": more_columns != 0 or more_rows != 0 or has_same_rows,
             "wrong order": not has_same_rows or other.rows == own.rows,
-            "wrong column names": not has_same_rows or other.columns == own.columns,
+            "wrong column names": not has_same_rows or is_identical,
             "right on this data": not has_same_rows,
         }
         return next((ruled_out[each] for each in ruled_out if each in said), other.rows == own.rows)
