@@ -55,8 +55,8 @@ class Model:
         step, rollout = self.run.read_summary()["steps"] + 1, self.config.rollout
         return evaluate_stage(self.policy, tasks, rollout, path, step, denoising, Rewarder())
 
-    def sweep(self, tasks: Sequence[Task], split: str) -> Sweep:
-        return {t: self.attempts(tasks, split, threshold=t) for t in self.config.diffusion.sweep}
+    def sweep(self, tasks: Sequence[Task], split: str, thresholds: Sequence[float]) -> Sweep:
+        return {each: self.attempts(tasks, split, threshold=each) for each in thresholds}
 
 
 def taught(config: TrainConfig, folder: Path, start: Path | None, **limit: float) -> RunFolder:
@@ -194,27 +194,26 @@ def main() -> None:
     logging.getLogger("mendgym").setLevel(logging.INFO)
     folder, split = options.runs.resolve(), options.split
     models = {name: Model(run) for name, run in train(folder, options.overrides).items()}
-    blocks, ordinary = models["reinforced"], models.pop("autoregressive")
+    config, ordinary = models["reinforced"].config, models.pop("autoregressive")
     tasks, validation = (
-        sample(pooled(load_sets(blocks.config.tasks.sets(each))), options.tasks)
+        sample(pooled(load_sets(config.tasks.sets(each))), options.tasks)
         for each in (split, "validation")
     )
-    sweeps = {name: model.sweep(tasks, split) for name, model in models.items()}
+    thresholds = config.diffusion.sweep
+    sweeps = {name: model.sweep(tasks, split, thresholds) for name, model in models.items()}
     show_curves(sweeps, tasks, folder / f"{split}.html")
 
     baseline = ordinary.attempts(tasks, split)
-    print(f"The autoregressive model solves {solved(baseline)} of {len(tasks)}. Against it:")
-    for threshold, attempts in sweeps["reinforced"].items():
-        print(f"  threshold {threshold}: {CHANGE.format(**compare(baseline, attempts))}")
-    needed, tried = (
-        ordinary.attempts(validation, "validation"),
-        blocks.sweep(validation, "validation"),
-    )
-    matching = [each for each, attempts in tried.items() if solved(attempts) >= solved(needed)]
-    print(
-        f"The lowest threshold that is as accurate on validation: {min(matching, default='none')}"
-    )
-    show_latencies(blocks, ordinary, sample(tasks, options.timed_tasks))
+    needed = solved(ordinary.attempts(validation, "validation"))
+    print(f"The autoregressive model solves {solved(baseline)} of {len(tasks)}.")
+    for name in ("reinforced", "control"):
+        print(f"Against it, {name}:")
+        for threshold, attempts in sweeps[name].items():
+            print(f"  threshold {threshold}: {CHANGE.format(**compare(baseline, attempts))}")
+        tried = models[name].sweep(validation, "validation", thresholds)
+        matching = (each for each, attempts in tried.items() if solved(attempts) >= needed)
+        print(f"The lowest that is as accurate on validation: {min(matching, default='none')}")
+        show_latencies(models[name], ordinary, sample(tasks, options.timed_tasks))
 
 
 if __name__ == "__main__":
